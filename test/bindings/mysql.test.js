@@ -339,6 +339,10 @@ it("adHoc cannot write through a function, and describe shows a mere reader its 
     server.urlOf("narrow"),
   );
   expect(await sql(undefined, { a: "select wipe()" }, { adHoc: "${input.a}" })).toEqual(READ_ONLY);
+  // Any control character after -- starts a comment, in which a quote opens no string.
+  const ask = (a) => sql(undefined, { a }, { adHoc: "${input.a}" });
+  expect((await ask("select 1 as a --\x7f'\n, 2 as b -- '")).rows).toEqual([{ a: 1, b: 2 }]);
+  expect(await ask("select 1 --\x7f'\n, load_file('none') -- '")).toContain("cannot read files");
   expect((await sql(undefined, { a: "show tables" }, { adHoc: "${input.a}" })).rows).toHaveLength(2);
   expect((await sql(undefined, {}, { describe: true })).tables).toMatchObject([
     { name: "c", columns: [{ name: "t_id" }] },

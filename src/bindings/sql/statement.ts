@@ -1,6 +1,7 @@
 // Tokenizes a SQL template, to tell which references are parameters and which are inside quotes or comments.
 
 import type { Reference, Template } from "../../manifest/template.js";
+import { ANY_DIALECT, rewrite, tokenize, wordsOf } from "./lexer.js";
 
 export interface Token {
   text: string;
@@ -26,8 +27,6 @@ export interface Filled {
 
 /** Stands for a reference while the SQL is scanned. */
 export const MARKER = "\0";
-const QUOTED = String.raw`\b[eE]'(?:[^'\\]|\\.)*'|'[^']*'|"[^"]*"|\x60[^\x60]*\x60|(?<tag>\$(?:[a-zA-Z_]\w*)?\$).*?\k<tag>`;
-const TOKEN = new RegExp(String.raw`(--[^\n]*|/\*.*?\*/)|${QUOTED}|::|<@|@[@?]|[?$:@]\w+|\w[\w$]*|\S`, "gs");
 
 export function parseStatement(template: Template): Statement {
   const pending = template.filter((part) => typeof part !== "string");
@@ -35,11 +34,11 @@ export function parseStatement(template: Template): Statement {
   let end = -1;
   const text = template.map((part) => (typeof part === "string" ? part.replaceAll(MARKER, "") : MARKER)).join("");
 
-  const scanned = text.replace(TOKEN, (token, comment: string | undefined, _tag, offset: number) => {
+  const scanned = rewrite(text, ANY_DIALECT, ({ text: token, index, isComment }) => {
     const references = pending.splice(0, token.split(MARKER).length - 1);
-    if (comment !== undefined) return token.replaceAll(MARKER, "");
-    tokens.push({ text: token, references, isJoined: offset === end });
-    end = offset + token.length;
+    if (isComment) return token.replaceAll(MARKER, "");
+    tokens.push({ text: token, references, isJoined: index === end });
+    end = index + token.length;
     return token === ";" ? "" : token;
   });
   return { pieces: scanned.split(MARKER), references: tokens.flatMap((token) => token.references), tokens };
@@ -55,9 +54,7 @@ export const hasSecondStatement = (words: string[]) =>
 /** The first tokens of some SQL, in lower case and without comments, joined by spaces. */
 export function openingOf(text: string, count: number): string {
   const words: string[] = [];
-  for (const [token, comment] of text.matchAll(TOKEN)) {
-    if (comment === undefined && words.push(token.toLowerCase()) === count) break;
-  }
+  for (const word of wordsOf(text, ANY_DIALECT)) if (words.push(word) === count) break;
   return words.join(" ");
 }
 
@@ -66,11 +63,11 @@ export function openingOf(text: string, count: number): string {
  * PostgreSQL's, so it counts only if there are parameters and no numbered placeholder.
  */
 export function placeholdersIn(text: string, hasParameters: boolean): (string | number)[] {
-  const tokens = [...text.matchAll(TOKEN)];
-  const numbered = tokens.filter(([token]) => /^[$?]\d+$/.test(token));
-  const found = numbered.length > 0 || !hasParameters ? numbered : tokens.filter(([token]) => token === "?");
+  const tokens = [...tokenize(text, ANY_DIALECT)];
+  const numbered = tokens.filter((token) => /^[$?]\d+$/.test(token.text));
+  const found = numbered.length > 0 || !hasParameters ? numbered : tokens.filter((token) => token.text === "?");
   let end = 0;
-  const parts = found.flatMap(({ 0: token, index }, position) => {
+  const parts = found.flatMap(({ text: token, index }, position) => {
     const before = text.slice(end, index);
     end = index + token.length;
     return [before, token === "?" ? position : Number(token.slice(1)) - 1];

@@ -1,15 +1,8 @@
 // Reads a statement as MySQL does. ../statement.ts found its references by the standard's rules, which have no `#`
 // comments and no backslashes in strings, so this is where a disagreement becomes an error.
 
+import { MYSQL, MYSQL_WITHOUT_ESCAPES, rewrite } from "../lexer.js";
 import { type Filled, MARKER } from "../statement.js";
-
-const tokensWith = (strings: string) =>
-  new RegExp(
-    String.raw`(#[^\n]*|--(?![^\x01- ])[^\n]*|/\*(?!M?!).*?(?:\*/|$))|${strings}|\x60[^\x60]*\x60?|/\*M?!|--|[\w$]+|\S`,
-    "gs",
-  );
-const TOKEN = tokensWith(String.raw`'[^'\\]*(?:\\.[^'\\]*)*'?|"[^"\\]*(?:\\.[^"\\]*)*"?`);
-const TOKEN_WITHOUT_ESCAPES = tokensWith(`'[^']*'?|"[^"]*"?`);
 
 const MISREAD = "Write a quote in a string as '' and not \\', and start a comment with -- and not #";
 
@@ -38,12 +31,12 @@ export function textOf({ pieces, values }: Filled, hasEscapes: boolean, isAdHoc 
       throw new Error(`it is not clear where this statement's comments are. ${MISREAD}`);
   }
 
-  const sql = pieces.join(MARKER).replace(hasEscapes ? TOKEN : TOKEN_WITHOUT_ESCAPES, (token, comment?: string) => {
+  const sql = rewrite(pieces.join(MARKER), hasEscapes ? MYSQL : MYSQL_WITHOUT_ESCAPES, ({ text: token, isComment }) => {
     // Whether the server runs such a comment depends on its version, so nobody else can tell what the statement does.
     if (/^\/\*M?!/.test(token)) throw new Error("a /*! comment cannot be used. Write its SQL plainly");
-    if (!isAdHoc) checkAgreement(token, comment !== undefined);
+    if (!isAdHoc) checkAgreement(token, isComment);
     const own = pending.splice(0, token.split(MARKER).length - 1);
-    if (comment !== undefined) return token.replaceAll(MARKER, "");
+    if (isComment) return token.replaceAll(MARKER, "");
     bound.push(...own);
     words.push(token.toLowerCase());
     return token === MARKER ? " ? " : token;

@@ -4,15 +4,18 @@
 import { UpstreamError } from "../../../util/errors.js";
 import type { Read } from "../dialect.js";
 import { ONLY_QUERIES } from "../errors.js";
+import { POSTGRES, wordsOf } from "../lexer.js";
 import type { Step } from "./batch.js";
 
-/** A comment that holds another is not skipped here, so it cannot hide the first word. */
-const QUERY =
-  /^(?:\s|\(|--[^\r\n]*[\r\n]|\/\*(?:[^*/]|\*(?!\/)|\/(?!\*))*\*\/)*(?:select|with|values|table|explain|show)\b/i;
+const QUERY = /^(select|with|values|table|explain|show)$/;
 
 /** Some statements, such as `prepare transaction` and `do`, have effects that read-only does not stop. */
 export function refuseAllButQueries(text: string): void {
-  if (!QUERY.test(text)) throw new Error(ONLY_QUERIES);
+  for (const word of wordsOf(text, POSTGRES)) {
+    if (QUERY.test(word)) return;
+    if (word !== "(") break;
+  }
+  throw new Error(ONLY_QUERIES);
 }
 
 /**

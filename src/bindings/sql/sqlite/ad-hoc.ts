@@ -1,14 +1,13 @@
 import { ONLY_QUERIES } from "../errors.js";
+import { SQLITE, wordsOf } from "../lexer.js";
 import { hasSecondStatement } from "../statement.js";
-
-const TOKEN = /--[^\n]*|\/\*.*?(?:\*\/|$)|('[^']*'?|"[^"]*"?|`[^`]*`?|\[[^\]]*\]?|\w+|\S)/gs;
 
 /**
  * A read-only connection refuses changes, but not `attach`, `vacuum into` or a pragma, and the driver would skip a second
  * statement without a word. The driver has no hook for SQLite's authorizer, so those are told by SQLite's own lexical rules.
  */
 export function refuseAllButQueries(text: string): void {
-  const words = [...text.matchAll(TOKEN)].flatMap(([, word]) => word?.toLowerCase() ?? []);
+  const words = [...wordsOf(text, SQLITE)];
   const isQuery = /^(explain (query plan )?)?(select|with|values)( |$)/.test(words.slice(0, 4).join(" "));
   if (!isQuery || hasSecondStatement(words)) throw new Error(ONLY_QUERIES);
 }
