@@ -54,3 +54,40 @@ test("the SDKs' servers stay in mcp/, and SDK 1.x in its own adapter", () => {
   expect(importersOf("@modelcontextprotocol/sdk")).toEqual(["mcp/legacy.ts"]);
   expect(importersOf("@modelcontextprotocol/server").filter((file) => !file.startsWith("mcp/"))).toEqual([]);
 });
+
+/** These still test a binding's name. */
+const WITHOUT_TRAITS = ["app/withhold.ts", "app/stages/middleware.ts"];
+
+const BINDING = String.raw`(?:\w+\??\.)*binding(?:\??\.key)?`;
+const PRYING = [
+  String.raw`\b${BINDING} [!=]== ["A-Z]`,
+  String.raw`" [!=]== ${BINDING}\b`,
+  String.raw`(?:\.includes|\.has|switch )\(${BINDING}\)`,
+  String.raw`\w\[(?:\w+\.)*binding\]`,
+  String.raw`\b(?:valueAt|isObject|own|String)\((?:\w+\.)*spec\b`,
+  String.raw`\bspec(?:\??\.\w| as )`,
+].map((pattern) => new RegExp(pattern));
+const pries = (line) => PRYING.some((pattern) => pattern.test(line));
+
+test("only bindings/ tests a binding's name or looks inside its spec", () => {
+  const samples = [
+    'step.binding !== "sql"',
+    '"sql" === entry.action.binding',
+    '["file", "folder"].includes(binding)',
+    "switch (action.binding) {",
+    "TYPES[action.binding]",
+    'valueAt(action.spec, ["source"])',
+    "const { one } = spec as SqlSpec;",
+  ];
+  expect(samples.filter((line) => !pries(line))).toEqual([]);
+
+  // The importers write YAML for particular bindings, which is their job.
+  const outside = files.filter((file) => !/^(bindings|tooling\/import)\//.test(file) && !WITHOUT_TRAITS.includes(file));
+  const found = outside.flatMap((file) =>
+    readFileSync(join(CHECKOUT, "src", file), "utf8")
+      .split("\n")
+      .filter((line) => !/^\s*(import |\/\/|\/?\*)/.test(line) && pries(line))
+      .map((line) => `${file}: ${line.trim()}`),
+  );
+  expect(found).toEqual([]);
+});

@@ -1,7 +1,6 @@
-import { type Binding, READ_ONLY, scopeOf } from "../app/binding.js";
+import { type Binding, scopeOf } from "../app/binding.js";
 import { anything, flag, listOf, mapOf, oneOf, record, text } from "../manifest/shape.js";
-import { KEYLESS } from "../manifest/syntax.js";
-import { compileData, fillIfComplete, isCallers, type Scope } from "../manifest/template.js";
+import { compileData, fillIfComplete, isCallers, type Scope, stringsIn } from "../manifest/template.js";
 import { UpstreamError } from "../util/errors.js";
 import { type Dict, mapValues } from "../util/json.js";
 import { parseExactJson } from "../util/numbers.js";
@@ -68,8 +67,13 @@ export const command: Binding<CommandSpec> = {
     }
   },
 
-  annotations: ({ readOnly }) => (readOnly ? READ_ONLY : undefined),
-  maskFault: ({ parse }) => (parse === "lines" ? KEYLESS : undefined),
+  traits: ({ run, cwd, parse, readOnly }) => ({
+    readOnly,
+    gives: parse === "lines" ? "text" : undefined,
+    takesReply: true,
+    program: { words: stringsIn(run).map(([word]) => word), cwd },
+    packages: ["which"],
+  }),
 
   async bind(
     { run: [program, ...written], allowDash = [], ok = [0], parse, ...spec },

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { NotFoundError, ToolError } from "../api/errors.js";
-import { type Binding, READ_ONLY, scopeOf } from "../app/binding.js";
+import { type Binding, scopeOf } from "../app/binding.js";
 import { flag, text } from "../manifest/shape.js";
 import { fillText, fixedPart, parseTemplate, type Scope, type Template } from "../manifest/template.js";
 import { Media } from "../util/media.js";
@@ -48,8 +48,12 @@ export const file: Binding<FileSpec> = {
     if (typeof first === "string") checker.dependOn(rest.length === 0 ? first : folderOf(first) || ".");
   },
 
-  annotations: () => READ_ONLY,
-  verbatim: "file",
+  traits: (spec) => ({
+    readOnly: true,
+    verbatim: "file",
+    file: typeof spec === "string" ? spec : undefined,
+    packages: ["mrmime"],
+  }),
 
   async bind(spec, { root, dotenv, limits }) {
     const { lookup } = await import("mrmime");

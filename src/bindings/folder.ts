@@ -1,8 +1,10 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
-import { type Binding, READ_ONLY } from "../app/binding.js";
+import type { Binding } from "../app/binding.js";
 import { text } from "../manifest/shape.js";
+import { traitsOf } from "../manifest/syntax.js";
 import { fillText, isCallers, parseTemplate } from "../manifest/template.js";
+import type { Action } from "../manifest/types.js";
 import { isPlain, watchPath } from "./file/disk.js";
 
 /** An author names a folder. An extension can also make an entry for one file of a folder, under the same guards. */
@@ -39,8 +41,12 @@ export const folder: Binding<FolderSpec> = {
     } else if (typeof first === "string" && rest.length === 0) checker.dependOn(first);
   },
 
-  annotations: () => READ_ONLY,
-  verbatim: "file",
+  traits: (spec) => ({
+    readOnly: true,
+    verbatim: "file",
+    folder: typeof spec === "string" ? spec : undefined,
+    packages: ["mrmime"],
+  }),
 
   async bind(spec, { root, dotenv, entry, action, limits, env }) {
     const paths = { root, dotenv };
@@ -73,3 +79,8 @@ export const folder: Binding<FolderSpec> = {
     });
   },
 };
+
+/** The action that serves one file of a folder. */
+export function serveFile(spec: Exclude<FolderSpec, string>): Action {
+  return { binding: folder.key, spec, traits: traitsOf(folder, spec) };
+}

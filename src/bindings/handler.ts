@@ -13,6 +13,8 @@ export const handler: Binding<string> = {
     checker.dependOn(path, exported);
   },
 
+  traits: (module) => ({ runsCode: true, module }),
+
   async bind(reference, bound) {
     const run = (await bound.importHandler(reference)) as (input: Dict, context: Context) => unknown;
     return (input, context) => run(input, context);

@@ -1,12 +1,13 @@
 import type { HttpSource } from "../api/sources.js";
-import { type Binding, READ_ONLY } from "../app/binding.js";
+import type { Binding } from "../app/binding.js";
 import { anything, count, flag, listOf, mapOf, matching, oneOf, record, type Shape, text } from "../manifest/shape.js";
 import { lazy } from "../util/memoize.js";
 import { checkSource, checkSpec } from "./http/check.js";
 import type { HttpClient } from "./http/client.js";
-import { oauthShape, tradesToken } from "./http/oauth-spec.js";
-import { DEFAULT_ITEMS, DEFAULT_RETRIES, type HttpSourceSpec, type HttpSpec, METHODS, targetOf } from "./http/spec.js";
+import { oauthShape } from "./http/oauth-spec.js";
+import { DEFAULT_ITEMS, DEFAULT_RETRIES, type HttpSourceSpec, type HttpSpec, METHODS } from "./http/spec.js";
 import { tlsShape } from "./http/tls-spec.js";
+import { clientTraits, traits } from "./http/traits.js";
 
 const loadHandle = lazy(() => import("./http/handle.js"));
 
@@ -86,7 +87,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
       ["url"],
     ),
     check: checkSource,
-    tradesToken,
+    traits: (spec) => ({ ...clientTraits(spec), replyKeys: ["status", "headers", "body"] }),
     handle: {
       type: "HttpSource",
       make: (use): HttpSource => ({
@@ -97,12 +98,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
   },
 
   check: checkSpec,
-
-  annotations(spec) {
-    const { method } = targetOf(spec);
-    if (method === "get" || method === "head") return READ_ONLY;
-    return method === "put" || method === "delete" ? { idempotentHint: true } : undefined;
-  },
+  traits,
 
   bind: async (spec, bound) => (await import("./http/call.js")).httpHandler(spec, bound),
 };

@@ -12,8 +12,9 @@ import { lazy } from "../util/memoize.js";
 import { parseExactJson } from "../util/numbers.js";
 import { suggest } from "../util/text.js";
 import { markFor } from "./effects.js";
-import { checkOAuth, oauthShape, tradesToken } from "./http/oauth-spec.js";
+import { checkOAuth, oauthShape } from "./http/oauth-spec.js";
 import { checkTls, tlsShape } from "./http/tls-spec.js";
+import { clientTraits } from "./http/traits.js";
 import { cannedResult } from "./mcp/canned.js";
 import type { McpSourceSpec, Upstream } from "./mcp/upstream.js";
 
@@ -91,7 +92,11 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
       checker.data({ command, url }, [], "never");
       checker.data(rest, [], "anywhere");
     },
-    tradesToken,
+    traits: (spec) => ({
+      ...clientTraits(spec, ["@modelcontextprotocol/client", "which"]),
+      replyKeys: ["body", "error"],
+      program: spec.command && { words: spec.command },
+    }),
     handle: {
       type: "McpSource",
       make: (use): McpSource => ({
@@ -105,6 +110,8 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
     checker.source(spec.source);
     checker.data(spec.arguments, ["arguments"], "whole");
   },
+
+  traits: ({ source }) => ({ source }),
 
   bind(spec, bound) {
     const fill = spec.arguments && compileData(spec.arguments);

@@ -1,5 +1,5 @@
 import type { SqlSource } from "../api/sources.js";
-import { type Binding, READ_ONLY } from "../app/binding.js";
+import type { Binding } from "../app/binding.js";
 import { count, flag, listOf, mapOf, record, text } from "../manifest/shape.js";
 import { fillIfComplete } from "../manifest/template.js";
 import { lazy } from "../util/memoize.js";
@@ -7,14 +7,11 @@ import { checkSource, checkSpec, expand } from "./sql/check.js";
 import type { Database } from "./sql/database.js";
 import { dialectOf, URL_FORMS } from "./sql/dialects.js";
 import { DEFAULT_ROWS, type SqlSourceSpec, type SqlSpec } from "./sql/spec.js";
+import { sourceTraits, traits } from "./sql/traits.js";
 
 const loadHandle = lazy(() => import("./sql/handle.js"));
 
 const settings = mapOf(text(), "PostgreSQL settings for each statement, such as the tenant for row-level security.");
-const DEFEATS_MASK = {
-  message: "a caller's own statement could get past the mask with an alias",
-  hint: "Move the entry away from the mask, and give it a database user who cannot read those columns.",
-};
 
 export const sql: Binding<SqlSpec, SqlSourceSpec, Database> = {
   key: "sql",
@@ -54,6 +51,7 @@ export const sql: Binding<SqlSpec, SqlSourceSpec, Database> = {
       ["url"],
     ),
     check: checkSource,
+    traits: sourceTraits,
     open: async (spec, context) => (await import("./sql/open.js")).openDatabase(spec, context),
     handle: {
       type: "SqlSource",
@@ -71,8 +69,7 @@ export const sql: Binding<SqlSpec, SqlSourceSpec, Database> = {
 
   expand,
   check: checkSpec,
-  annotations: ({ write }) => (write ? undefined : READ_ONLY),
-  maskFault: ({ adHoc }) => (adHoc === undefined ? undefined : DEFEATS_MASK),
+  traits,
 
   async bind(spec, bound) {
     if (spec.describe) return (await import("./sql/describe.js")).describeHandler(spec, bound);

@@ -1,7 +1,8 @@
-import { type Binding, READ_ONLY, scopeOf } from "../app/binding.js";
+import { type Binding, scopeOf } from "../app/binding.js";
 import { listOf, oneOf, record, text as textShape } from "../manifest/shape.js";
-import { KEYLESS } from "../manifest/syntax.js";
 import { fillText, parseTemplate } from "../manifest/template.js";
+
+const MAY_BE_JSON = /^\s*([[{]|\$\{)/;
 
 export const text: Binding<string> = {
   key: "text",
@@ -9,9 +10,7 @@ export const text: Binding<string> = {
 
   check: (spec, checker) => void checker.template(spec, [], "never"),
 
-  annotations: () => READ_ONLY,
-  verbatim: "text",
-  maskFault: (spec) => (/^\s*([[{]|\$\{)/.test(spec) ? undefined : KEYLESS),
+  traits: (spec) => ({ readOnly: true, verbatim: "text", gives: MAY_BE_JSON.test(spec) ? undefined : "text" }),
 
   bind(spec) {
     const template = parseTemplate(spec);
@@ -28,8 +27,7 @@ export const messages: Binding<{ role: string; text: string }[]> = {
     minItems: 1,
   },
 
-  verbatim: "text",
-  maskFault: () => KEYLESS,
+  traits: () => ({ verbatim: "text", gives: "text" }),
 
   check(spec, checker) {
     for (const [index, message] of spec.entries()) checker.template(message.text, [index, "text"], "never");

@@ -8,8 +8,9 @@ import { suggest } from "../util/text.js";
 import { createChecker, type StepNames } from "./checker.js";
 import { type CompileContext, templateKey } from "./compiled-file.js";
 import { checkStepName, type Masks, masksFor } from "./masks.js";
-import { bindingsFor } from "./syntax.js";
+import { bindingsFor, traitsOf } from "./syntax.js";
 import { referencesIn, stringsIn } from "./template.js";
+import type { Traits } from "./traits.js";
 import { type Action, actionsOf, type Entry, hasHints, type Kind } from "./types.js";
 
 const COMPLETION_INPUT: SchemaObject = {
@@ -34,7 +35,7 @@ export function compileAction(ctx: CompileContext, path: Path, written: Dict, wi
     const keys = bindingsFor(ctx, kind).map(({ key }) => key);
     const message = `"${path.at(-1)}" has no binding, so nothing would run`;
     ctx.report(path, { code: "no-binding", message, hint: `Add one of: ${keys.join(", ")}.`, atKey: true });
-    return { binding: "", spec: null };
+    return { binding: "", spec: null, traits: {} };
   }
   for (const { key } of others) {
     const message = `"${path.at(-1)}" has both ${binding.key} and ${key}`;
@@ -53,6 +54,7 @@ export function compileAction(ctx: CompileContext, path: Path, written: Dict, wi
   const action: Action = {
     binding: binding.key,
     spec: written[binding.key],
+    traits: traitsOf(binding, written[binding.key]),
     select: written.select as string | undefined,
   };
   const stepNames = ctx.isMalformed(at) ? undefined : binding.stepsOf && Object.keys(binding.stepsOf(action.spec));
@@ -62,10 +64,10 @@ export function compileAction(ctx: CompileContext, path: Path, written: Dict, wi
   const checker = createChecker(ctx, at, input, steps);
   action.beside = binding.beside && pick(written, Object.keys(binding.beside.keys));
   const spec = binding.expand?.(action.spec, checker, action.beside ?? {}) ?? action.spec;
-  action.spec = spec;
+  if (spec !== action.spec) Object.assign(action, { spec, traits: traitsOf(binding, spec) });
   binding.check(spec, checker);
-  Object.assign(action, masksFor(binding, spec, masks, steps !== undefined, under(ctx.report, ...at)));
-  action.isReadOnly = steps && binding.annotations?.(spec)?.readOnlyHint;
+  Object.assign(action, masksFor(action.traits, masks, steps !== undefined, under(ctx.report, ...at)));
+  action.isReadOnly = steps && action.traits.readOnly;
   binding.beside?.check?.(written, createChecker(ctx, path, input));
   action.steps = binding.stepsOf && compileSteps(ctx, at, binding.stepsOf(spec), within);
   const callee = binding.calleeOf?.(spec);
@@ -111,14 +113,10 @@ export function compileCompletions(
  * A tool's annotations. Hints are inferred from its binding only if the author gave none, since they could contradict
  * the author's.
  */
-export function annotationsOf(
-  { bindings }: CompileContext,
-  { binding, spec }: Action,
-  written?: Dict,
-): Dict | undefined {
-  const inferred =
-    hasHints(written) || !spec ? undefined : bindings.find(({ key }) => key === binding)?.annotations?.(spec);
-  return inferred ? { ...written, ...inferred } : written;
+export function annotationsOf({ readOnly, idempotent }: Traits, written?: Dict): Dict | undefined {
+  if (hasHints(written)) return written;
+  if (readOnly) return { ...written, readOnlyHint: true };
+  return idempotent ? { ...written, idempotentHint: true } : written;
 }
 
 /** The paths of the `${user.…}` claims that an entry's templates refer to. */

@@ -12,11 +12,10 @@ import type { Entry, Manifest } from "./types.js";
 const MAX_BYTES = 2 ** 20;
 
 /** The fixed `file` of a prompt or of an entry with an input: the entries whose author may take it for a template. */
-function fixedFileOf({ kind, action: { binding, spec }, input }: Entry): string | undefined {
-  if (binding !== "file" || typeof spec !== "string") return undefined;
-  const [path, ...rest] = parseTemplate(spec);
-  const mayBeFilled = kind === "prompt" || Object.keys(propertiesOf(input)).length > 0;
-  return mayBeFilled && typeof path === "string" && rest.length === 0 ? path : undefined;
+function fixedFileOf({ kind, action, input }: Entry): string | undefined {
+  const [path, ...rest] = parseTemplate(action.traits.file ?? "");
+  if (typeof path !== "string" || rest.length > 0) return undefined;
+  return kind === "prompt" || Object.keys(propertiesOf(input)).length > 0 ? path : undefined;
 }
 
 function contentOf(file: string): string {
@@ -49,13 +48,13 @@ export function unfilledFiles({ root, entries, env, auth }: Manifest): Diagnosti
 
 /** A `file` that names a folder is only a warning, since the rest of the manifest works. */
 export function mistakenFolders({ root, entries }: Manifest): Diagnostic[] {
-  return entries.flatMap(({ place, action: { binding, spec } }) => {
-    const path = ["file", "folder"].includes(binding) && typeof spec === "string" && resolve(root, spec);
-    if (!path || !existsSync(path) || statSync(path).isDirectory() === (binding === "folder")) return [];
-    const finding =
-      binding === "folder"
-        ? { message: `${spec} is not a folder`, hint: "For one file, use `file`." }
-        : { message: `${spec} is a folder`, hint: "To serve its files, use `folder`.", severity: "warning" as const };
+  return entries.flatMap(({ place, action: { traits } }) => {
+    const [named, wantsFolder] = [traits.folder ?? traits.file, traits.folder !== undefined];
+    const path = named !== undefined && resolve(root, named);
+    if (!path || !existsSync(path) || statSync(path).isDirectory() === wantsFolder) return [];
+    const finding = wantsFolder
+      ? { message: `${named} is not a folder`, hint: "For one file, use `file`." }
+      : { message: `${named} is a folder`, hint: "To serve its files, use `folder`.", severity: "warning" as const };
     return diagnostic(place, { code: "bad-value", ...finding });
   });
 }

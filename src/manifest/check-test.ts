@@ -1,21 +1,19 @@
-import { type Dict, isObject, own, type Path, toList } from "../util/json.js";
+import { isObject, type Path, toList } from "../util/json.js";
 import { suggest } from "../util/text.js";
 import type { CompileContext } from "./compiled-file.js";
+import { describeSource } from "./syntax.js";
 import type { ManifestTest, Reply } from "./tests.js";
 import type { Action } from "./types.js";
 
 export type WrittenTest = Omit<ManifestTest, "place">;
 
-/** What each kind of source reads from a canned reply. */
-const SOURCE_KEYS: Dict<string[]> = {
-  http: ["status", "headers", "body"],
-  sql: ["rows", "changes", "error"],
-  mcp: ["body", "error"],
-};
 const REPLY_KEYS = ["status", "headers", "body", "stdout", "stderr", "exitCode"];
 
+/** A handler, a step or another tool may send a request too. */
+const mayTakeReply = ({ traits, steps, callee }: Action) => traits.takesReply || traits.runsCode || steps || callee;
+
 /** Reports the parts of a test that would be ignored, since those could never fail. */
-export function checkTest(ctx: CompileContext, path: Path, test: WrittenTest, { binding }: Action): ManifestTest {
+export function checkTest(ctx: CompileContext, path: Path, test: WrittenTest, action: Action): ManifestTest {
   const refuse = (at: Path, message: string, hint: string) =>
     ctx.report([...path, ...at], { code: "bad-test", message, hint, atKey: true });
 
@@ -33,14 +31,15 @@ export function checkTest(ctx: CompileContext, path: Path, test: WrittenTest, { 
 
   if (("expect" in test || "equals" in test) && "error" in test)
     refuse(["error"], "a test expects a value or an error", "Keep one.");
-  if (test.reply && !["http", "command", "steps", "call", "handler"].includes(binding))
+  // Too little is known of a binding that the format refused.
+  if (test.reply && !mayTakeReply(action) && !ctx.isMalformed([...path.slice(0, 2), action.binding]))
     refuse(["reply"], "`reply` stands in only for an API or a program", "For a source, use `replies`.");
   checkKeys(["reply"], test.reply, REPLY_KEYS, "an API or a program");
   for (const [name, given] of Object.entries(test.replies ?? {})) {
     const source = ctx.lookUp("sources", name);
     if (!source) refuse(["replies", name], `there is no source "${name}"`, suggest(name, ctx.names("sources")));
-    const kind = isObject(source) && Object.keys(SOURCE_KEYS).find((key) => key in source);
-    if (kind) checkKeys(["replies", name], given, own(SOURCE_KEYS, kind) ?? [], `the ${kind} source "${name}"`);
+    const { kind, traits } = describeSource(ctx, isObject(source) ? source : {});
+    if (traits.replyKeys) checkKeys(["replies", name], given, traits.replyKeys, `the ${kind} source "${name}"`);
     if (Array.isArray(given) && given.length === 0)
       refuse(["replies", name], `"${name}" has no reply`, "Give at least one. `{}` is an empty answer.");
   }

@@ -1,7 +1,6 @@
 // Finds where a source that trades the caller's token could never have one. It runs at each load, as `link.ts` does.
 
 import { type Diagnostic, diagnostic } from "../util/diagnostic.js";
-import { own, valueAt } from "../util/json.js";
 import type { Syntax } from "./syntax.js";
 import { actionsOf, type Entry, type Manifest, toolsByName } from "./types.js";
 
@@ -15,8 +14,8 @@ function wayFinder(entries: Entry[], sources: string[]): (entry: Entry) => Way |
     if (ways.has(entry)) return ways.get(entry);
     // Set first, so that a loop of calls ends.
     ways.set(entry, undefined);
-    for (const { spec, callee } of actionsOf(entry)) {
-      const source = sources.find((name) => name === valueAt(spec, ["source"]));
+    for (const { traits, callee } of actionsOf(entry)) {
+      const source = sources.find((name) => name === traits.source);
       const target = callee && tools.get(callee.tool);
       const rest = target && wayFrom(target);
       if (source !== undefined) ways.set(entry, { through: [], source });
@@ -26,10 +25,8 @@ function wayFinder(entries: Entry[], sources: string[]): (entry: Entry) => Way |
   };
 }
 
-export function checkTrading({ sources, sourcePlaces, auth, entries }: Manifest, syntax: Syntax): Diagnostic[] {
-  const trading = Object.entries(sourcePlaces).filter(([name]) =>
-    syntax.bindings.some(({ key, source }) => source?.tradesToken?.(valueAt(own(sources, name), [key]))),
-  );
+export function checkTrading({ sourceTraits, sourcePlaces, auth, entries }: Manifest, syntax: Syntax): Diagnostic[] {
+  const trading = Object.entries(sourcePlaces).filter(([name]) => sourceTraits[name]?.tradesToken);
   if (trading.length === 0) return [];
   const found = (auth?.issuer ? [] : trading).map(([name, place]) =>
     diagnostic(place, {

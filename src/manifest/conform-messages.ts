@@ -56,9 +56,9 @@ export function fixFor(path: Path, given: unknown, wanted: string, shape?: Shape
 const CONTROL_FLOW = ["if", "when", "condition", "for", "forEach", "foreach", "loop"];
 
 /** The fix for an unknown key that is no misspelling. `owner` is a key beside it that has a key of this name. */
-export function fixForKey(path: Path, owner?: string): string | undefined {
+export function fixForKey(path: Path, isStep: boolean, owner?: string): string | undefined {
   const key = String(path.at(-1));
   if (key === "name" && path.length === 3) return "An entry's name is its key. Remove this line.";
-  if (path.at(-3) === "steps" && CONTROL_FLOW.includes(key)) return "Conditions and loops belong in a handler.";
+  if (isStep && CONTROL_FLOW.includes(key)) return "Conditions and loops belong in a handler.";
   return owner && `Move it inside \`${owner}\`.`;
 }

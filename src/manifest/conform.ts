@@ -133,7 +133,10 @@ export function conform(format: Format, document: unknown, spelling: Spelling, t
         resolve(own(properties, key) ?? {}).some((inner) => own(inner.properties, written));
       // A schema has keys of almost any name, so it is never taken for the owner.
       const owner = synonym ? undefined : Object.keys(value).find((key) => !/^(in|out)put$/.test(key) && hasKey(key));
-      refuse(`unknown key "${written}"`, fixForKey(path, owner) ?? suggest(meant ?? written, keys));
+      refuse(
+        `unknown key "${written}"`,
+        fixForKey(path, shape === format.$defs.action, owner) ?? suggest(meant ?? written, keys),
+      );
       return owner ? undefined : meant;
     }
     const item = value[written];

@@ -65,7 +65,7 @@ export function compileEntry(ctx: CompileContext, kind: Kind, name: string, writ
     silence: written.silence,
   };
 
-  if (tree) entry.list ??= { binding: tree.key, spec: entry.action.spec };
+  if (tree) entry.list ??= { binding: tree.key, spec: entry.action.spec, traits: entry.action.traits };
   entry.tests =
     written.tests &&
     mapValues(written.tests, (test, title) => checkTest(ctx, [...path, "tests", title], test, entry.action));
@@ -100,7 +100,7 @@ function describeTool(
   // If the two schemas are equal they share one object, so that the cache stores it once.
   if (canonicalJson(inputSchema) === canonicalJson(entry.input)) entry.input = inputSchema;
   entry.headers = mirroredHeaders(inputSchema, under(ctx.report, ...path, "input"));
-  entry.listing.annotations = annotationsOf(ctx, entry.action, written.annotations);
+  entry.listing.annotations = annotationsOf(entry.action.traits, written.annotations);
   if (!written.output) return;
   if (written.as) {
     const message = "a tool with an `output` gives JSON, so it cannot give CSV";

@@ -3,7 +3,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { composition, keywordOf, memberSchemas, propertiesOf, requiredOf } from "../schema/inspect.js";
 import { type Diagnostic, diagnostic } from "../util/diagnostic.js";
-import { valueAt } from "../util/json.js";
 import { suggest } from "../util/text.js";
 import { type Action, actionsOf, type Entry, hasHints, isReadOnly, type Mask, toolsByName } from "./types.js";
 
@@ -38,8 +37,8 @@ const notReadOnly = (caller: Entry, { tool, place }: Callee) =>
 function answersToMasks(tool: Entry | undefined, caller: Entry, masks: Mask[]): boolean {
   // Middleware can give any text. What the caller shares with the tool is outside its own mask too.
   if (!tool || tool.middleware?.some((module) => !caller.middleware?.includes(module))) return false;
-  const { binding, masks: own = [] } = tool.action;
-  return binding === "text" || masks.every((mask) => own.some((other) => isDeepStrictEqual(mask, other)));
+  const { traits, masks: own = [] } = tool.action;
+  return traits.verbatim === "text" || masks.every((mask) => own.some((other) => isDeepStrictEqual(mask, other)));
 }
 
 /** Reports the calls that cannot work, and marks as read-only the tools and steps that lead only to reads. */
@@ -81,11 +80,10 @@ export function linkCalls(entries: Entry[]): Diagnostic[] {
     if (linked.has(entry)) return;
     linked.add(entry);
     for (const action of actionsOf(entry)) {
-      const { binding, spec, callee, masks } = action;
+      const { traits, callee, masks } = action;
       if (callee) action.isReadOnly = linkCall(callee, masks !== undefined, [...chain, entry]);
       if (callee && masks) action.mayBeText = answersToMasks(tools.get(callee.tool), entry, masks) || undefined;
-      const isAdHoc = binding === "sql" && valueAt(spec, ["adHoc"]) !== undefined;
-      if (isAdHoc || (callee && leadToAdHoc.has(tools.get(callee.tool)))) leadToAdHoc.add(entry);
+      if (traits.adHoc || (callee && leadToAdHoc.has(tools.get(callee.tool)))) leadToAdHoc.add(entry);
     }
     const { kind, action, listing } = entry;
     const readsOnly = action.steps ? Object.values(action.steps).every((step) => step.isReadOnly) : action.isReadOnly;

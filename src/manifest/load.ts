@@ -1,6 +1,6 @@
 import { basename, resolve } from "node:path";
 import { byPlace, type Diagnostic, type Place } from "../util/diagnostic.js";
-import { type Dict, own, pick } from "../util/json.js";
+import { type Dict, mapValues, own, pick } from "../util/json.js";
 import { toMilliseconds, toRate } from "../util/units.js";
 import { readCache, writeCache } from "./cache.js";
 import { checkTrading } from "./check-trading.js";
@@ -10,7 +10,7 @@ import { Declarations, duplicate } from "./declarations.js";
 import { manifestFiles } from "./files.js";
 import { linkCalls } from "./link.js";
 import { isUnchanged } from "./stamp.js";
-import { type FolderEntries, folderKeys, type Syntax } from "./syntax.js";
+import { describeSource, type FolderEntries, folderKeys, type Syntax } from "./syntax.js";
 import {
   type Auth,
   DEFAULT_LIMITS,
@@ -67,7 +67,7 @@ async function loadFolder(
   const limits = { ...server.limits, ...policy.limits };
   const { entries = [], diagnostics = [] } =
     (await folderKeys(syntax)[key]?.load(path, { ...paths, place, limits })) ?? {};
-  return { entries: entries.map((entry) => ({ ...entry, ...policy })), diagnostics };
+  return { entries: entries.map((entry) => ({ ...entry, ...policy, isFromFolder: true })), diagnostics };
 }
 
 async function assemble(
@@ -82,6 +82,7 @@ async function assemble(
     .flatMap((result) => result.folders ?? [])
     .filter(({ key }, index, all) => all.findIndex((other) => other.key === key) === index);
   const parts = [...results, ...(await Promise.all(folders.map((named) => loadFolder(paths, named, server, syntax))))];
+  const sources = declared.section<Dict>("sources");
   const entries = parts.flatMap((part) => part.entries);
   const diagnostics = [
     ...parts.flatMap((part) => part.diagnostics),
@@ -99,8 +100,9 @@ async function assemble(
       auth: declared.get("auth") as Auth | undefined,
       env: declared.section("env"),
       schemas: declared.section("schemas"),
-      sources: declared.section("sources"),
+      sources,
       sourcePlaces: declared.places("sources"),
+      sourceTraits: mapValues(sources, (source) => describeSource(syntax, source).traits),
       dependencies: results.flatMap((result) => result.dependencies),
       reads: results.flatMap((result) => Object.keys(result.reads ?? {})),
       folders: folders.map(({ path }) => path),

@@ -3,7 +3,8 @@
 import { Validator } from "../schema/validator.js";
 import { type SchemaObject, walk } from "../schema/walk.js";
 import type { Report } from "../util/diagnostic.js";
-import type { BindingSyntax } from "./syntax.js";
+import { KEYLESS } from "./syntax.js";
+import type { Traits } from "./traits.js";
 import { type Action, MASKED, type Mask, maskedFields } from "./types.js";
 
 export interface Masks {
@@ -11,10 +12,14 @@ export interface Masks {
   own?: Mask;
 }
 
+const DEFEATS_MASK = {
+  message: "a caller's own statement could get past the mask with an alias",
+  hint: "Move the entry away from the mask, and give it a database user who cannot read those columns.",
+};
+
 /** `report` is at the binding's key. */
 export function masksFor(
-  { verbatim, maskFault }: BindingSyntax,
-  spec: unknown,
+  { verbatim, gives, adHoc }: Traits,
   { inherited, own }: Masks,
   isStep: boolean,
   report: Report,
@@ -24,7 +29,7 @@ export function masksFor(
   // A step's file is masked if it is JSON, since its `select` or a later step could take a field out from under its key.
   const masks = [...(verbatim && !isStep ? [] : inherited), ...(own ? [own] : [])];
   if (masks.length === 0) return {};
-  const fault = maskFault?.(spec);
+  const fault = adHoc ? DEFEATS_MASK : gives === "text" && KEYLESS;
   if (!fault) return verbatim && !own ? { masks, mayBeText: true } : { masks };
   report([], { code: "bad-mask", ...fault, atKey: true });
   return {};

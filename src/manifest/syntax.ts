@@ -1,9 +1,10 @@
 // The interfaces through which bindings and extensions add to the manifest format. Their run-time parts are in app/.
 
-import type { Diagnostic, Finding, Place, Report } from "../util/diagnostic.js";
-import type { Dict, Path } from "../util/json.js";
+import type { Diagnostic, Place, Report } from "../util/diagnostic.js";
+import { type Dict, mapValues, type Path } from "../util/json.js";
 import type { Shape } from "./shape.js";
 import type { Reference, Template } from "./template.js";
+import type { SourceTraits, Traits } from "./traits.js";
 import type { Entry, Kind, Limits, ProjectPaths } from "./types.js";
 
 /** Where a reference that may have no value is allowed: nowhere, only as a whole value, or anywhere in the text. */
@@ -49,8 +50,8 @@ interface SpecSyntax<Spec> {
 }
 
 export interface SourceSyntax<Spec> extends SpecSyntax<Spec> {
-  /** Whether the source needs the token that the caller signed in with. The spec may be malformed. */
-  tradesToken?(spec: unknown): boolean;
+  /** It also runs on a malformed spec, which lacks whatever the format refused. */
+  traits(spec: Spec): SourceTraits;
 }
 
 export interface BindingSyntax<Spec = unknown, SourceSpec = unknown> extends SpecSyntax<Spec> {
@@ -59,25 +60,21 @@ export interface BindingSyntax<Spec = unknown, SourceSpec = unknown> extends Spe
   kinds?: Kind[];
   /** Set if the binding has its own kind of entry under `sources`. */
   source?: SourceSyntax<SourceSpec>;
-  /** The annotations to infer for a tool whose author gave no hints. */
-  annotations?(spec: Spec): Dict<boolean> | undefined;
+  /** It also runs on a malformed spec, which lacks whatever the format refused. */
+  traits?(spec: Spec): Traits;
   /** Keys that are written beside this binding's own. Their checker's paths are relative to the entry. */
   beside?: { keys: Dict<Shape>; check?(written: Dict, checker: Checker): void };
   /** The actions that it runs in order, as written. Each can refer to those before it. */
   stepsOf?(spec: Spec): Dict<Dict>;
   /** The tool that it calls, which is checked once all files have been read. */
   calleeOf?(spec: Spec): { tool: string; arguments?: Dict };
-  /** Set if its value is the author's own text or file, which an entry's inherited mask leaves alone. */
-  verbatim?: "text" | "file";
-  /** Why a mask could never work on its value, if so. */
-  maskFault?(spec: Spec): Omit<Finding, "code"> | undefined;
   /** Gives the spec with the content of the files that it names, for `check` and `bind` to use. */
   expand?(spec: Spec, checker: Checker, beside: Dict): Spec;
   /** Set if a resource's `uri` is only a prefix. Gives the template. The binding is then the entry's `list` too. */
   templateUnder?(prefix: string, report: Report): string;
 }
 
-/** The `maskFault` of a binding that gives only text. */
+/** Why a mask cannot work on text. */
 export const KEYLESS = {
   message: "this gives text, in which a mask can find no key",
   hint: "Give JSON, or move the entry away from the mask.",
@@ -133,6 +130,18 @@ export interface Syntax {
 /** The bindings that a kind of entry can use. With no kind, those that a step, `complete` or `list` can use. */
 export function bindingsFor({ bindings }: Syntax, kind?: Kind): BindingSyntax[] {
   return bindings.filter(({ kinds }) => !kinds || (kind && kinds.includes(kind)));
+}
+
+/** An action's traits, less those that are false or empty, since the cache holds them for every entry. */
+export function traitsOf<Spec>({ traits }: BindingSyntax<Spec>, spec: Spec | undefined): Traits {
+  const all: Dict = { ...(spec !== undefined && traits?.(spec)) };
+  return mapValues(all, (value) => (value === false || (Array.isArray(value) && !value.length) ? undefined : value));
+}
+
+/** The kind and the traits of a source, from what is written under its name. One of no kind has no traits. */
+export function describeSource({ bindings }: Syntax, written: Dict): { kind?: string; traits: SourceTraits } {
+  const binding = bindings.find(({ key, source }) => source && key in written);
+  return { kind: binding?.key, traits: binding?.source?.traits(written[binding.key] ?? {}) ?? {} };
 }
 
 export function extensionKeys({ extensions }: Syntax, place: Kind | "server" | "limits"): Dict<Shape> {

@@ -4,14 +4,19 @@ import { type Dict, mapValues, pick, valueAt } from "../util/json.js";
 import { JSON_LIMITS } from "../util/json-size.js";
 import { type Rate, toBytes } from "../util/units.js";
 import type { ManifestTest } from "./tests.js";
+import type { SourceTraits, Traits } from "./traits.js";
 
 export const KINDS = ["tool", "resource", "prompt"] as const;
 export type Kind = (typeof KINDS)[number];
 
-/** One use of a binding: `binding` is its key, and `spec` is what was written under it. */
+/**
+ * One use of a binding: `binding` is its key, and `spec` is what was written under it. Only that binding looks inside
+ * the spec, and other code reads `traits`.
+ */
 export interface Action {
   binding: string;
   spec: unknown;
+  traits: Traits;
   select?: string;
   /** The binding's keys that are written beside its own, as `transaction` is beside `steps`. */
   beside?: Dict;
@@ -114,6 +119,8 @@ export interface Entry {
   scopes?: string[];
   /** The form in which clients get its rows. */
   as?: "csv";
+  /** Set if it was made from a file in a folder, so that no YAML declares it. */
+  isFromFolder?: boolean;
   /** Hidden from clients. */
   internal?: boolean;
   /** The modules that run around its bindings, outermost first. */
@@ -214,6 +221,7 @@ export interface Manifest extends ProjectPaths {
   /** Each source has one key, which names its kind and holds its spec. */
   sources: Dict<Dict>;
   sourcePlaces: Dict<Place>;
+  sourceTraits: Dict<SourceTraits>;
   entries: Entry[];
   dependencies: Dependency[];
   /** The other files whose content is part of the manifest, such as a query or a template. */

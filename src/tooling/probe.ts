@@ -3,7 +3,6 @@ import { Deadline } from "../app/deadline.js";
 import { actionsOf } from "../manifest/types.js";
 import { type Diagnostic, diagnostic, type Place } from "../util/diagnostic.js";
 import { messageOf, ProbeWarning } from "../util/errors.js";
-import { valueAt } from "../util/json.js";
 
 const PROBE_MS = 15_000;
 const DOWN = { code: "source-down", hint: "Check its address and credentials, and that it is running." };
@@ -35,7 +34,7 @@ export async function probe({ current, redactor }: App): Promise<Diagnostic[]> {
   );
   for (const entry of manifest.entries) {
     const stepNames = new Map(Object.entries(entry.action.steps ?? {}).map(([name, step]) => [step, name]));
-    for (const action of actionsOf(entry).filter(({ spec }) => !down.has(valueAt(spec, ["source"])))) {
+    for (const action of actionsOf(entry).filter(({ traits }) => !down.has(traits.source))) {
       const [binding, context] = bindingOf(entry, action);
       const failure = { code: "would-fail", hint: `Correct its \`${action.binding}\`, or provide what it needs.` };
       const name = stepNames.has(action) ? `${entry.name}, step "${stepNames.get(action)}"` : entry.name;

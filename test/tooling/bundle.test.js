@@ -143,6 +143,31 @@ test("the mcp binding and PostgreSQL's driver are carried where they are used", 
   expect(await call("rows")).toContain("ENOENT");
 });
 
+const api = { url: "https://api.example.com" };
+const oauth = { tokenUrl: "https://id.example.com/token", clientId: "desk", clientSecret: "${env.SECRET}" };
+test.each([
+  ["an http source", { sources: { api: { http: api } } }, ["lru-cache", "undici"]],
+  ["a request with no source", { tools: { hi: tool({ http: { get: api.url } }) } }, ["lru-cache", "undici"]],
+  [
+    "a source with oauth",
+    { env: { SECRET: { secret: true } }, sources: { api: { http: { ...api, oauth } } } },
+    ["lru-cache", "oauth4webapi", "undici"],
+  ],
+  [
+    "auth",
+    { auth: { issuer: "https://id.example.com", audience: api.url } },
+    ["jose", "lru-cache", "oauth4webapi", "undici"],
+  ],
+  [
+    "a resource with a list",
+    { resources: { note: { description: "A note.", uri: "notes://{id}", text: "hi", list: { text: "[]" } } } },
+    ["lru-cache"],
+  ],
+])("a bundle carries the packages for %s", { timeout: SLOW }, async (_, manifest, added) => {
+  const { packages } = await bundle(plain({}, manifest));
+  expect(packages).toEqual(["@hono/node-server", "dotenv", "minisearch", ...added].sort());
+});
+
 test("bundling again replaces only its own files", { timeout: SLOW }, async () => {
   const root = plain(
     { "old.txt": "old" },

@@ -1,13 +1,10 @@
 import type { Entry } from "../../manifest/types.js";
-import { isObject } from "../../util/json.js";
 
 export const SCHEME = "skill://";
 export const SKILL_FILE = "SKILL.md";
 
-/** The folder and the file that an entry serves, if it is one of a skill's. No author can write such a spec. */
-export function skillFileOf({ action: { binding, spec } }: Entry): { folder: string; file: string } | undefined {
-  return binding === "folder" && isObject(spec) ? { folder: String(spec.folder), file: String(spec.file) } : undefined;
-}
+/** The folder and the file that an entry serves, if it is one of a skill's. */
+export const skillFileOf = ({ derived }: Entry) => derived?.skillFile as { folder: string; file: string } | undefined;
 
 export const isSkillFile = (path: string) => path.endsWith(`/${SKILL_FILE}`);
 

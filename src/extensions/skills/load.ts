@@ -3,6 +3,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { posix, resolve } from "node:path";
 import { encodePath, filesIn, mimeTypeOf, type TreeFile } from "../../bindings/file/tree.js";
+import { serveFile } from "../../bindings/folder.js";
 import type { FolderContext, FolderEntries } from "../../manifest/syntax.js";
 import type { Entry } from "../../manifest/types.js";
 import { type Diagnostic, diagnostic, type Place } from "../../util/diagnostic.js";
@@ -30,7 +31,8 @@ function entryOf(folder: string, file: string, place: Place, fields?: Dict): Ent
     uri: unescapeUnicode(uri),
     listing: { uri, ...named, mimeType: mimeTypeOf(file) },
     input: { type: "object", additionalProperties: false },
-    action: { binding: "folder", spec: { folder, file } },
+    action: serveFile({ folder, file }),
+    derived: { skillFile: { folder, file } },
   };
 }
 

@@ -52,9 +52,9 @@ function compileBuiltIn(entry: Entry, written: WrittenView, checker: EntryChecke
   const { output = {} } = entry;
   const { table, columns, actions = {}, chart, rows, x, series } = written;
   const named = typeof table === "string" ? table : rows;
-  const { spec, select, binding } = entry.action;
+  const { traits, select } = entry.action;
   // The value of a query with `one` is the row itself, even if one of its columns is a list.
-  const isOneRow = binding === "sql" && select === undefined && !entry.middleware && valueAt(spec, ["one"]);
+  const isOneRow = traits.gives === "row" && select === undefined && !entry.middleware;
   const keys = named?.split(".") ?? (isOneRow ? [] : undefined);
   if (entry.as && named !== undefined && !ROW_KEYS.includes(named))
     refuse([chart ? "rows" : "table"], "with `as: csv`, a view shows the CSV's rows", "Pick them with `select`.");

@@ -8,11 +8,11 @@ import {
   lookUp,
   parseTemplate,
   referencesOf,
-  stringsIn,
   type Template,
 } from "../../manifest/template.js";
+import type { Program } from "../../manifest/traits.js";
 import { actionsOf, type Manifest } from "../../manifest/types.js";
-import { isObject, mapValues, unique, valueAt } from "../../util/json.js";
+import { mapValues, unique } from "../../util/json.js";
 import { folderOf, isInside } from "../../util/paths.js";
 
 /** The text that a template has wherever no variable is set. A variable's value here and now is never used. */
@@ -22,13 +22,10 @@ function byDefault(template: Template, { env }: Manifest): string | undefined {
   return isKnown ? fillText(template, scope) : undefined;
 }
 
-const urlTemplates = ({ sources }: Manifest) =>
-  Object.values(sources).flatMap(({ sql }) => (isObject(sql) ? [parseTemplate(String(sql.url))] : []));
+export const actionTraits = ({ entries }: Manifest) => entries.flatMap(actionsOf).map(({ traits }) => traits);
 
-/** How each database's URL opens. Undefined where a variable decides. */
-export function databaseUrls(manifest: Manifest): (string | undefined)[] {
-  return urlTemplates(manifest).map(([start]) => (typeof start === "string" ? start : undefined));
-}
+const urlTemplates = ({ sourceTraits }: Manifest) =>
+  Object.values(sourceTraits).flatMap(({ database }) => (database ? [parseTemplate(database)] : []));
 
 export function sqliteFiles(manifest: Manifest): string[] {
   return urlTemplates(manifest).flatMap(
@@ -44,20 +41,20 @@ export function duckdbFiles(manifest: Manifest): string[] {
   });
 }
 
-/** What the `files` of `sql` sources name. */
+/** The files and folders that sources may read. */
 export function dataPaths(manifest: Manifest): string[] {
-  return Object.values(manifest.sources)
-    .flatMap((source) => stringsIn(valueAt(source, ["sql", "files"])))
-    .flatMap(([path]) => byDefault(parseTemplate(path), manifest) ?? []);
+  return Object.values(manifest.sourceTraits)
+    .flatMap(({ files = [] }) => files)
+    .flatMap((path) => byDefault(parseTemplate(path), manifest) ?? []);
 }
 
 /** The TLS files that sources name, each with its parameter. A path that only a variable knows is left out. */
 export const tlsFiles = (manifest: Manifest) => [...databaseTlsFiles(manifest), ...httpTlsFiles(manifest)];
 
 function httpTlsFiles(manifest: Manifest): [parameter: string, path: string][] {
-  return Object.values(manifest.sources).flatMap(({ http, mcp }) =>
-    ["ca", "cert", "key"].flatMap((name): [string, string][] => {
-      const path = byDefault(parseTemplate(String(valueAt(http ?? mcp, ["tls", name]) ?? "")), manifest);
+  return Object.values(manifest.sourceTraits).flatMap(({ tls }) =>
+    (["ca", "cert", "key"] as const).flatMap((name): [string, string][] => {
+      const path = byDefault(parseTemplate(tls?.[name] ?? ""), manifest);
       return path ? [[`tls.${name}`, path]] : [];
     }),
   );
@@ -78,19 +75,11 @@ function databaseTlsFiles(manifest: Manifest): [parameter: string, path: string]
   });
 }
 
-/** What is written under one binding's key, wherever that binding is used. */
-export const specsOf = ({ entries }: Manifest, key: string) =>
-  entries
-    .flatMap(actionsOf)
-    .filter(({ binding }) => binding === key)
-    .map(({ spec }) => spec);
-
-/** The files and folders that `file` bindings read. */
+/** The files that are served as they are, or their folder where a caller chooses the file. */
 export function readPaths(manifest: Manifest): string[] {
-  return specsOf(manifest, "file").flatMap((spec) => {
-    // A file with `template: true` is a dependency.
-    if (typeof spec !== "string") return [];
-    const template = parseTemplate(spec);
+  return actionTraits(manifest).flatMap(({ file }) => {
+    if (file === undefined) return [];
+    const template = parseTemplate(file);
     const path = byDefault(fixedPart(template), manifest);
     if (path === undefined) return [];
     return template.some(isCallers) ? folderOf(path) || "." : path;
@@ -99,8 +88,8 @@ export function readPaths(manifest: Manifest): string[] {
 
 /** The folders that are served whole. */
 export function servedFolders(manifest: Manifest): string[] {
-  const named = specsOf(manifest, "folder").flatMap((spec) =>
-    typeof spec === "string" ? (byDefault(parseTemplate(spec), manifest) ?? []) : [],
+  const named = actionTraits(manifest).flatMap(({ folder }) =>
+    folder === undefined ? [] : (byDefault(parseTemplate(folder), manifest) ?? []),
   );
   return unique([...named, ...manifest.folders]);
 }
@@ -113,12 +102,13 @@ interface Launch {
   folders: string[];
 }
 
-/** What `command` bindings and `mcp` sources start. */
+/** The programs that actions and sources start. */
 export function launches(manifest: Manifest): Launch[] {
-  const { root, sources } = manifest;
-  const fill = (text: unknown) => byDefault(parseTemplate(String(text)), manifest);
-  const launchOf = (words: unknown, cwd: string): Launch => {
-    const [program = "", ...args] = stringsIn(words).map(([word]) => fill(word) ?? "");
+  const { root, sourceTraits } = manifest;
+  const fill = (text: string) => byDefault(parseTemplate(text), manifest);
+  const launchOf = ({ words, cwd: written = "." }: Program): Launch => {
+    const cwd = fill(written) ?? ".";
+    const [program = "", ...args] = words.map((word) => fill(word) ?? "");
     const paths = args
       .map((word) => word.replace(/^--[\w-]+=/, ""))
       .filter((word) => word !== "" && !isAbsolute(word))
@@ -127,13 +117,10 @@ export function launches(manifest: Manifest): Launch[] {
     const folders = paths.filter((file) => statSync(file).isDirectory());
     return { program, cwd, folders, files: paths.filter((file) => !folders.includes(file)) };
   };
-  const commands = specsOf(manifest, "command");
-  const servers = Object.values(sources).flatMap((source) => {
-    const words = valueAt(source, ["mcp", "command"]);
-    return words ? [launchOf(words, ".")] : [];
-  });
+  const launchesOf = (all: { program?: Program }[]) => all.flatMap(({ program }) => (program ? launchOf(program) : []));
+  const servers = launchesOf(Object.values(sourceTraits));
   return [
-    ...commands.map((spec) => launchOf(valueAt(spec, ["run"]), fill(valueAt(spec, ["cwd"]) ?? ".") ?? ".")),
+    ...launchesOf(actionTraits(manifest)),
     ...servers.map((server) => ({ ...server, files: [...server.files, ...server.folders], folders: [] })),
   ];
 }

@@ -1,10 +1,10 @@
 import { actionsOf, type Manifest } from "../../manifest/types.js";
 import { findPackage, readPackage } from "../../node/modules/files.js";
 import { UserError } from "../../util/errors.js";
-import { own, valueAt } from "../../util/json.js";
+import { own, unique } from "../../util/json.js";
 import { distPath, VERSION } from "../../util/package.js";
 import type { Contents } from "./contents.js";
-import { databaseUrls, dataPaths, specsOf } from "./named-files.js";
+import { actionTraits } from "./named-files.js";
 import { Packages } from "./packages.js";
 
 export const TOOLSHEET = "node_modules/toolsheet";
@@ -20,49 +20,40 @@ const DIST_FILES = [
 ];
 const DUCKDB = "@duckdb/node-api";
 
+/** The optional peers that go along if the project has asked for them. */
+const PEERS = ["@opentelemetry/sdk-node", "bullmq", "ioredis"];
+
 type Need = (manifest: Manifest) => boolean;
 
 const always: Need = () => true;
-const binds =
-  (...keys: string[]): Need =>
-  (manifest) =>
-    keys.some(
-      (key) => specsOf(manifest, key).length > 0 || Object.values(manifest.sources).some((source) => key in source),
-    );
-const opens =
-  (scheme: string): Need =>
-  (manifest) =>
-    databaseUrls(manifest).some((url) => url === undefined || url.startsWith(scheme));
-/** An optional peer goes along if the project has asked for it. */
-const isAskedFor =
-  (name: string): Need =>
-  ({ root }) =>
-    own(readPackage(root).dependencies, name) !== undefined;
+const hasAuth: Need = ({ auth }) => auth !== undefined;
 
-/** The packages that `serve` loads from node_modules, and when it can come to that. */
+/** The packages that `serve` itself loads from node_modules, and when it can come to that. */
 const PACKAGES: Record<string, Need> = {
-  [DUCKDB]: (manifest) =>
-    databaseUrls(manifest).some((url) => url?.startsWith("duckdb:") ?? isAskedFor(DUCKDB)(manifest)) ||
-    dataPaths(manifest).length > 0,
   "@hono/node-server": always,
+  "@jmespath-community/jmespath": ({ entries }) =>
+    entries.flatMap(actionsOf).some(({ select }) => select !== undefined),
   "csv-stringify": ({ entries }) => entries.some((entry) => entry.as === "csv"),
   dotenv: always,
-  "@jmespath-community/jmespath": ({ entries }) =>
-    entries.flatMap(actionsOf).some(({ select, spec }) => select !== undefined || valueAt(spec, ["pages"])),
-  "@modelcontextprotocol/client": binds("mcp"),
-  jose: ({ auth }) => auth !== undefined,
-  libsql: opens("sqlite:"),
+  jose: hasAuth,
+  "lru-cache": (manifest) => hasAuth(manifest) || manifest.entries.some(({ list }) => list),
   minisearch: always,
-  mrmime: binds("file", "folder"),
-  mysql2: (manifest) => opens("mysql:")(manifest) || opens("mariadb:")(manifest),
-  pg: opens("postgres"),
+  oauth4webapi: hasAuth,
   "rate-limiter-flexible": ({ server, entries }) => [server, ...entries].some(({ rateLimit }) => rateLimit),
-  undici: (manifest) => binds("http", "mcp")(manifest) || manifest.auth !== undefined,
-  which: binds("command", "mcp"),
-  "@opentelemetry/sdk-node": isAskedFor("@opentelemetry/sdk-node"),
-  bullmq: isAskedFor("bullmq"),
-  ioredis: isAskedFor("ioredis"),
+  undici: hasAuth,
 };
+
+/** Those packages, and the ones that the traits of the bindings and the sources name. */
+function packagesFor(manifest: Manifest): string[] {
+  const sources = Object.values(manifest.sourceTraits);
+  const optional = [...PEERS, ...sources.flatMap(({ optionalPackages = [] }) => optionalPackages)];
+  const { dependencies } = readPackage(manifest.root);
+  return unique([
+    ...Object.keys(PACKAGES).filter((name) => PACKAGES[name]?.(manifest)),
+    ...[...actionTraits(manifest), ...sources].flatMap(({ packages = [] }) => packages),
+    ...optional.filter((name) => own(dependencies, name) !== undefined),
+  ]).sort();
+}
 
 /** Carries the running copy of toolsheet, and names the packages that went with it. */
 export function carryToolsheet(manifest: Manifest, contents: Contents, distFiles: string[]): string[] {
@@ -72,7 +63,7 @@ export function carryToolsheet(manifest: Manifest, contents: Contents, distFiles
   contents.add(`${TOOLSHEET}/package.json`, JSON.stringify(description));
 
   const packages = new Packages(contents, TOOLSHEET, distPath("."));
-  const names = Object.keys(PACKAGES).filter((name) => PACKAGES[name]?.(manifest));
+  const names = packagesFor(manifest);
   const sources = names.map((name): [string, string] => {
     const source = findPackage(name, distPath("."));
     if (!source && name === DUCKDB)

@@ -1,17 +1,16 @@
-import type { SqlSpec } from "../../bindings/sql/spec.js";
 import type { Action, Entry, Manifest } from "../../manifest/types.js";
 import { capitalize } from "./names.js";
 
 /** An entry's key in `Steps`, as a string literal. A resource or a prompt may have the same name as a tool. */
 export const stepsKey = ({ kind, name }: Entry) => JSON.stringify(kind === "tool" ? name : `${kind}:${name}`);
 
+const VALUE_TYPES = { text: "unknown", row: "_.Row", rows: "_.ReadRows", changes: "_.WrittenRows" };
+
 /** The type of a step's value, as far as the manifest tells. */
-function valueType({ binding, spec, select, callee }: Action): string {
+function valueType({ traits, select, callee }: Action): string {
   if (select) return "unknown";
   if (callee) return `_.Value<Tools[${JSON.stringify(callee.tool)}]>`;
-  if (binding !== "sql") return "unknown";
-  const { one, write } = spec as SqlSpec;
-  return one ? "_.Row" : write ? "_.WrittenRows" : "_.ReadRows";
+  return traits.gives ? VALUE_TYPES[traits.gives] : "unknown";
 }
 
 function handlerSteps(entry: Entry): string {
@@ -19,7 +18,7 @@ function handlerSteps(entry: Entry): string {
   let [members, earlier] = ["", ""];
   for (const [name, step] of Object.entries(entry.action.steps ?? {})) {
     const key = JSON.stringify(name);
-    if (step.binding === "handler") members += `${key}: {\ninput: ${input}\nsteps: {\n${earlier}}\n}\n`;
+    if (step.traits.runsCode) members += `${key}: {\ninput: ${input}\nsteps: {\n${earlier}}\n}\n`;
     earlier += `${key}: ${valueType(step)}\n`;
   }
   return members && `${stepsKey(entry)}: {\n${members}}\n`;

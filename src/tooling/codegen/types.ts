@@ -77,7 +77,7 @@ export type _Checks = {\n${checks(manifest, names).join("\n")}\n};
 
 /** With a `select`, `output` describes what that gives, and not what the handler returns. */
 function handledTool({ entries }: Manifest): string {
-  const reshaped = entries.filter(({ output, action }) => output && action.select && action.binding === "handler");
+  const reshaped = entries.filter(({ output, action }) => output && action.select && action.traits.runsCode);
   const names = reshaped.map(({ name }) => JSON.stringify(name)).join(" | ");
   return names ? `Name extends ${names} ? Pick<Tools[Name], "input"> : Tools[Name]` : "Tools[Name]";
 }

@@ -15,9 +15,9 @@ export interface HandlerUse {
 
 function usesIn(entry: Entry, { own }: TypeNames): HandlerUse[] {
   const { kind, name, action, complete = {}, list } = entry;
-  const use = ({ binding, spec }: Action, type: string, role: string): HandlerUse[] =>
-    binding === "handler"
-      ? [{ reference: String(spec), type, name: `${role} ${name}`.trim(), label: `${role} ${kind} ${name}`.trim() }]
+  const use = ({ traits: { module } }: Action, type: string, role: string): HandlerUse[] =>
+    module
+      ? [{ reference: module, type, name: `${role} ${name}`.trim(), label: `${role} ${kind} ${name}`.trim() }]
       : [];
   return [
     ...use(action, `${capitalize(kind)}<${JSON.stringify(name)}>`, ""),

@@ -1,5 +1,5 @@
 import type { App } from "../../app/app.js";
-import { type Entry, KINDS } from "../../manifest/types.js";
+import { KINDS } from "../../manifest/types.js";
 import { messageOf } from "../../util/errors.js";
 import { type Dict, isObject, parseJson, valueAt } from "../../util/json.js";
 import { parseExactJson } from "../../util/numbers.js";
@@ -12,9 +12,6 @@ import { VIEW_CAPABILITY, withoutViewData } from "./view.js";
 import type { CallRequest, Ending, Note } from "./wire.js";
 
 const CAPABILITIES = { elicitation: { form: {}, url: {} }, sampling: {}, extensions: VIEW_CAPABILITY };
-
-/** A skill's file is served with no entry in the manifest. Only those have a `folder` that is more than a path. */
-const canHoldTests = ({ action: { binding, spec } }: Entry) => !(binding === "folder" && isObject(spec));
 
 function isCallRequest(value: unknown): value is CallRequest {
   return (
@@ -60,7 +57,7 @@ export function streamCall(app: App, call: CallRequest, tests: RecentTests): Res
       // Masking comes before the test is named, which could cut a secret short, and before it is written as YAML.
       const masked = { ...call, input: redactor.data(call.input), answers: redactor.data(call.answers) as Dict<Dict> };
       const test =
-        entry && canHoldTests(entry)
+        entry && !entry.isFromFolder
           ? tests.keep(entry, testOf(masked, withoutViewData(outcome), entry.wrapsOutput))
           : undefined;
       if ("failure" in outcome) send({ type: "failure", message: outcome.message, test });

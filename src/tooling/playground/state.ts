@@ -1,14 +1,13 @@
 import type { App } from "../../app/app.js";
 import type { Redactor } from "../../app/redact.js";
 import type { Action, Entry, Mask } from "../../manifest/types.js";
-import { valueAt } from "../../util/json.js";
 import type { Item, Snapshot } from "./wire.js";
 
 /** A rule of thumb: each model has a tokenizer of its own. */
 const BYTES_PER_TOKEN = 4;
 
-function describeStep([name, { binding, spec, callee }]: [string, Action]): string {
-  const target = callee?.tool ?? (binding === "handler" ? spec : valueAt(spec, ["source"]));
+function describeStep([name, { binding, traits, callee }]: [string, Action]): string {
+  const target = callee?.tool ?? traits.module ?? traits.source;
   return `${name}: ${binding} ${target ?? ""}`.trim();
 }
 

@@ -36,7 +36,7 @@ export async function runTest(app: App, replies: Replies, entry: Entry, test: Ma
   const faults = await faultsOf(app, replies, entry, test);
   // A test that passes may have a reply only to keep a call that it does not expect from really running.
   if (faults.length === 0) return faults;
-  const hint = entry.action.binding === "handler" ? " It stands in only for what a handler does through `ctx`." : "";
+  const hint = entry.action.traits.runsCode ? " It stands in only for what a handler does through `ctx`." : "";
   return [...faults, ...replies.unused.map((key) => `${key}: nothing asked for it.${hint}`)];
 }
 
