@@ -7,7 +7,7 @@ export default defineConfig({
     include: ["test/**/*.test.js"],
     // These install other programs, and have a command of their own.
     exclude: ["test/clients/**"],
-    globalSetup: "test/support/scratch.js",
+    globalSetup: ["test/support/scratch.js", "test/support/shared-servers.js"],
     // Generous, because most tests spawn processes. No test asserts a speed.
     testTimeout: 300_000,
     hookTimeout: 120_000,

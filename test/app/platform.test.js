@@ -56,7 +56,8 @@ async function platform() {
       db.transaction((tx) => tx.query\`insert into seen select id from ledger where id = \${id}\`);`,
   });
   const ids = async (table) => (await db.query(`select id from ${table} order by id`)).map(({ id }) => id);
-  const open = () => db.query("select from pg_stat_activity where state like 'idle in transaction%'");
+  const open = () =>
+    db.query("select from pg_stat_activity where datname = current_database() and state like 'idle in transaction%'");
   return { root, mail, open, kept: async () => [await ids("ledger"), await ids("seen")] };
 }
 

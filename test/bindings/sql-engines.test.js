@@ -239,10 +239,10 @@ describe.each(engines())(
       expect([(await json("some", { a: "P" })).tables, (await json("some")).tables]).toEqual([[tables[1]], tables]);
       expect(await call("some", { a: "nothing" })).toContain('There is no table "nothing"');
 
-      const [schema, quote] = { PostgreSQL: ["public", '"'], MariaDB: ["app", "`"] }[engine] ?? ["main", '"'];
+      const [schema, quote] = { PostgreSQL: ["public", '"'], MariaDB: [database.name, "`"] }[engine] ?? ["main", '"'];
       const items = `${quote}Order Items${quote}`;
       await database.run(`create table ${items} (sku integer)`);
-      if (engine === "PostgreSQL") await database.run(`grant select on ${items} to reader`);
+      if (engine === "PostgreSQL") await database.run(`grant select on ${items} to ${database.reader}`);
       for (const a of ["Order Items", items, `${schema}.${items}`, `${schema}.order items`])
         expect([a, (await json("some", { a })).tables]).toMatchObject([a, [{ columns: [{ name: "sku" }] }]]);
       expect(await call("some", { a: "other.p" })).toContain("There is no table");

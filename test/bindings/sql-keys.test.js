@@ -65,11 +65,11 @@ describe("settings", () => {
     async () => {
       const database = await postgres.create(TENANTS);
       // The pooler signs in as the owner, whom a policy binds only if it is forced to and is no superuser.
-      await database.run("alter role test set role reader");
+      await database.run(`alter role ${database.name} set role ${database.reader}`);
       try {
         await expectTenantsApart(await startPgBouncer(database, "transaction"));
       } finally {
-        await database.run("set role none; alter role test reset role");
+        await database.run(`set role none; alter role ${database.name} reset role`);
       }
     },
   );
@@ -84,17 +84,19 @@ describe("settings", () => {
   });
 
   postgres.test("check --live warns once of each source whose user no policy binds", async () => {
-    const { url } = await postgres.create(`${TENANTS}; create role keeper login; create role passer login bypassrls;
+    const { name: owner, reader, url, urlOf, run } = await postgres.create(TENANTS);
+    const [keeper, passer] = [`${owner}_keeper`, `${owner}_passer`];
+    await run(`create role ${keeper} login; create role ${passer} login bypassrls;
       create table forced (a int); alter table forced enable row level security, force row level security;
-      alter table notes owner to keeper; alter table forced owner to keeper;
-      grant usage on schema public to public; grant select on notes to passer`);
-    const users = ["test", "keeper", "passer", "reader"];
-    const source = (user) => ({ sql: { url: url.replace("test@", `${user}@`), settings: { "app.tenant": "a" } } });
+      alter table notes owner to ${keeper}; alter table forced owner to ${keeper};
+      grant usage on schema public to public; grant select on notes to ${passer}; grant all on forced to ${reader}`);
+    const users = [owner, keeper, passer, reader];
+    const source = (user) => ({ sql: { url: urlOf(user), settings: { "app.tenant": "a" } } });
     const sources = { ...Object.fromEntries(users.map((user) => [user, source(user)])), plain: { sql: { url } } };
-    const entries = [...Object.keys(sources), "test"].map((source, n) => [`t${n}`, query(ALL, { source })]);
+    const entries = [...Object.keys(sources), owner].map((source, n) => [`t${n}`, query(ALL, { source })]);
     const root = project({ "manifest/a.yaml": { sources, tools: Object.fromEntries(entries) } });
     expect(await diagnosticsOf(root, "--live")).toMatchObject(
-      [/on forced, notes .*"test"/, /on notes .*"keeper"/, /on notes .*"passer"/].map((text) => ({
+      [`on forced, notes .*"${owner}"`, `on notes .*"${keeper}"`, `on notes .*"${passer}"`].map((text) => ({
         code: "unguarded-rows",
         severity: "warning",
         message: expect.stringMatching(text),
@@ -135,13 +137,13 @@ describe("adHoc", () => {
     expect(said(await owner("ask", one))).toMatch(/is a superuser.*grant select on all tables/);
     for (const [grant, revoke, reason] of [
       [
-        "create role middle noinherit in role pg_execute_server_program role reader",
-        "drop role middle",
+        `create role ${database.name}_middle noinherit in role pg_execute_server_program role ${database.reader}`,
+        `drop role ${database.name}_middle`,
         "pg_execute_server_program",
       ],
       [
-        "grant execute on function pg_read_file(text) to reader",
-        "revoke execute on function pg_read_file(text) from reader",
+        `grant execute on function pg_read_file(text) to ${database.reader}`,
+        `revoke execute on function pg_read_file(text) from ${database.reader}`,
         "may run pg_read_file",
       ],
       ["create extension dblink", "drop extension dblink", "may run dblink"],

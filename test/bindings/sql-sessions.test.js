@@ -9,9 +9,9 @@ import { dialectOf } from "../../src/bindings/sql/dialects.js";
 import { LEGACY, serveTools, textOf, Wire } from "../support/clients.js";
 import { needs } from "../support/needs.js";
 import { installPinned } from "../support/pinned.js";
-import { startPgBouncer, startRelay } from "../support/postgres.js";
+import { postgresDatabase, startPgBouncer, startRelay } from "../support/postgres.js";
 import { BIN, diagnosticsOf, project } from "../support/project.js";
-import { findProgram, startPostgres } from "../support/servers.js";
+import { findProgram } from "../support/servers.js";
 
 const COUNTING = "with recursive n(x) as (select 1 union all select x + 1 from n)";
 const MAY_HAVE_RUN = "may have run";
@@ -21,9 +21,9 @@ const withPgBouncer = needs(hasPostgres && findProgram("pgbouncer"), "PostgreSQL
 const withPs = needs(process.platform === "linux" && findProgram("ps"), "Linux and ps");
 let postgres;
 beforeAll(async () => {
-  postgres = hasPostgres && (await startPostgres());
+  postgres = hasPostgres && (await postgresDatabase());
 });
-afterAll(() => postgres?.stop());
+afterAll(() => postgres?.drop());
 
 const write = (query, more) => ({ query, write: true, ...more });
 
@@ -46,12 +46,15 @@ function sqliteFile(script = "") {
 const newTable = () =>
   postgres.query("drop table if exists t; create table t (a integer unique deferrable initially deferred)");
 const running = (start) =>
-  postgres.query(`select 1 from pg_stat_activity where state = 'active' and query like '${start}%'`);
+  postgres.query(
+    `select 1 from pg_stat_activity where datname = current_database() and state = 'active' and query like '${start}%'`,
+  );
 
 describe("PostgreSQL", () => {
   const STATE = `select pg_backend_pid() as pid, current_user::text as role, current_setting('search_path') as path,
     coalesce(current_setting('app.tenant', true), '') as tenant, to_regclass('pg_temp.mine')::text as temporary,
-    (select count(*) from pg_locks where locktype = 'advisory') as locks,
+    (select count(*) from pg_locks join pg_database on oid = database
+      where datname = current_database() and locktype = 'advisory') as locks,
     (select count(*) from pg_prepared_statements) as prepared, (select count(*) from pg_cursors where name <> '') as cursors,
     (select count(*) from pg_listening_channels()) as channels, current_setting('application_name') as name`;
   const LITTER = {
@@ -86,8 +89,8 @@ describe("PostgreSQL", () => {
   }
 
   withPgBouncer("cleaning keeps the text's encoding behind PgBouncer", async () => {
-    await postgres.query("create database latin encoding 'LATIN1' locale 'C' template template0");
-    const url = (await startPgBouncer(postgres, "transaction")).replace(/postgres$/, "latin");
+    await postgres.query(`create database ${postgres.name}_latin encoding 'LATIN1' locale 'C' template template0`);
+    const url = `${await startPgBouncer(postgres, "transaction")}_latin`;
     const { call } = await serve(url, { text: { query: "select chr(233) as a", select: "rows[0].a" } });
     expect([await call("text"), await call("text")]).toEqual(["é", "é"]);
   });

@@ -3,15 +3,16 @@ import Database from "libsql";
 import { afterAll, beforeAll, expect, test } from "vitest";
 import { serveTools } from "../support/clients.js";
 import { needs } from "../support/needs.js";
+import { postgresDatabase } from "../support/postgres.js";
 import { project } from "../support/project.js";
-import { findProgram, startPostgres } from "../support/servers.js";
+import { findProgram } from "../support/servers.js";
 
 const hasPostgres = findProgram("initdb");
 let postgres;
 beforeAll(async () => {
-  postgres = hasPostgres && (await startPostgres());
+  postgres = hasPostgres && (await postgresDatabase());
 });
-afterAll(() => postgres?.stop());
+afterAll(() => postgres?.drop());
 
 needs(hasPostgres, "PostgreSQL")("the pool recovers when its connections are cut", async () => {
   const { json } = await serveTools(
@@ -20,7 +21,7 @@ needs(hasPostgres, "PostgreSQL")("the pool recovers when its connections are cut
   );
   await json("one");
   await postgres.query(
-    "select pg_terminate_backend(pid, 5000) from pg_stat_activity where application_name = 'toolsheet'",
+    "select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = current_database() and application_name = 'toolsheet'",
   );
   expect((await json("one")).rows).toEqual([{ n: 1 }]);
 });

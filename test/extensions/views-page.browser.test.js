@@ -1,4 +1,4 @@
-// The built-in page, under the extension's own host. views-browser.test.js puts a server behind it.
+// The built-in page, under the extension's own host. views.browser.test.js puts a server behind it.
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";

@@ -4,7 +4,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import Database from "libsql";
 import { describe, test, vi } from "vitest";
 import { needs } from "../support/needs.js";
-import { findProgram, startPostgres, startRedis } from "../support/servers.js";
+import { postgresDatabase } from "../support/postgres.js";
+import { findProgram, startRedis } from "../support/servers.js";
 import { tcpProxy } from "../support/tcp-proxy.js";
 import { apiFaults, startApi } from "./api.js";
 import { Trial, withHastyTwins } from "./trial.js";
@@ -102,8 +103,8 @@ describe.concurrent("under faults, no work starts late, runs twice, lingers or p
   }
 
   async function onPostgres(t, compose) {
-    const postgres = await startPostgres();
-    t.onTestFinished(postgres.stop);
+    const postgres = await postgresDatabase();
+    t.onTestFinished(postgres.drop);
     await postgres.query("create table ledger (id integer); create table twins (id integer)");
     const url = new URL(postgres.url);
     const proxy = await tcpProxy(url.port);
@@ -137,7 +138,7 @@ describe.concurrent("under faults, no work starts late, runs twice, lingers or p
       },
       "backends are ended": async () => {
         const ending = postgres.query(
-          "select pg_terminate_backend(pid, 30000) from pg_stat_activity where application_name = 'toolsheet'",
+          "select pg_terminate_backend(pid, 30000) from pg_stat_activity where datname = current_database() and application_name = 'toolsheet'",
         );
         await sleep(trial.random(20));
         await Promise.all([ending, trial.traffic()]);

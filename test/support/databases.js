@@ -1,14 +1,16 @@
 import { join } from "node:path";
 import Sqlite from "libsql";
-import { afterAll, beforeAll, test, vi } from "vitest";
+import { afterAll, test, vi } from "vitest";
 import { mariadbEngine } from "./mariadb.js";
 import { needs } from "./needs.js";
+import { postgresDatabase } from "./postgres.js";
 import { project } from "./project.js";
-import { findProgram, freePort, startPostgres } from "./servers.js";
+import { findProgram, freePort } from "./servers.js";
 
 // An engine has a `name`, a `test` that skips where it is not installed, and `sql`, the pieces that differ between dialects.
 // `create(script)` makes a database. That has a `url`, a `readerUrl` that `adHoc` accepts, and `query` and `run`, which
-// look at it from outside the server.
+// look at it from outside the server. On PostgreSQL and MariaDB, it empties the one database that a test file has on the
+// shared server, and also gives the `name` of that database and its owner, and that of the `reader`.
 // `lacksSavepoints` and `writesWaitForReads` mark where an engine falls short, and the tests say what holds instead.
 
 export function sqliteEngine() {
@@ -35,27 +37,24 @@ export function sqliteEngine() {
 }
 
 export function postgresEngine() {
-  const isInstalled = findProgram("initdb");
   let postgres;
-  beforeAll(async () => {
-    postgres = isInstalled && (await startPostgres());
-    await postgres?.query("create role reader login");
-  });
-  afterAll(() => postgres?.stop());
+  afterAll(() => postgres?.drop());
   return {
     name: "PostgreSQL",
-    test: needs(isInstalled, "PostgreSQL"),
+    test: needs(findProgram("initdb"), "PostgreSQL"),
     async create(script) {
-      const { url, query } = postgres;
+      postgres ??= await postgresDatabase();
+      const { name, reader, url, urlOf, query } = postgres;
       // The reader may write, so that it is the read-only transaction that refuses.
       await query(`drop schema public cascade; create schema public; ${script};
-        grant all on schema public to reader; grant all on all tables in schema public to reader`);
-      return { url, readerUrl: url.replace("test@", "reader@"), query, run: query };
+        grant all on schema public to ${reader}; grant all on all tables in schema public to ${reader}`);
+      return { name, reader, url, urlOf, readerUrl: urlOf(reader), query, run: query };
     },
     missingUrl: async () => `postgres://test@127.0.0.1:${await freePort()}/none`,
-    /** The statements that the server is running. */
+    /** The statements that are running in this database. */
     running: () =>
-      postgres.query("select query from pg_stat_activity where state = 'active' and query like 'with rec%'"),
+      postgres.query(`select query from pg_stat_activity
+        where datname = current_database() and state = 'active' and query like 'with rec%'`),
     sql: {
       bytes: ["bytea", "'\\x0102'"],
       json: ["jsonb", { a: [1] }],

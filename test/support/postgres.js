@@ -6,7 +6,28 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished } from "vitest";
-import { findProgram, freePort, untilListening } from "./servers.js";
+import { findProgram, freePort, queryPostgres, sharedServer, untilListening } from "./servers.js";
+
+/**
+ * A new database on the run's shared server. `name` is also that of its owner, a superuser, and `reader` is a role with
+ * no rights yet. Roles and views such as pg_stat_activity span the server, so a test starts the name of any other role
+ * with `name`, and looks only at rows of `current_database()`.
+ */
+export async function postgresDatabase() {
+  const { url: server, name } = await sharedServer("postgres");
+  const reader = `${name}_reader`;
+  await queryPostgres(server, `create user ${name} superuser; create user ${reader}`);
+  await queryPostgres(server, `create database ${name} owner ${name}`);
+  const urlOf = (user) => `postgres://${user}@${new URL(server).host}/${name}`;
+  return {
+    name,
+    reader,
+    url: urlOf(name),
+    urlOf,
+    query: (text) => queryPostgres(urlOf(name), text),
+    drop: () => queryPostgres(server, `drop database ${name} with (force)`),
+  };
+}
 
 /** Writes NAME.pem and NAME.key in `folder`. The certificate is signed by `issuer`, or else by itself. */
 export function makeCertificate(folder, name, { commonName = name, altName, issuer } = {}) {
@@ -40,10 +61,11 @@ export async function configure(postgres, folder, name, rules) {
 /** A PgBouncer for one test, with a single server for each database, so that every client shares it. Gives its URL. */
 export async function startPgBouncer(postgres, mode) {
   const [folder, port] = [mkdtempSync(join(tmpdir(), "toolsheet-pgbouncer-")), await freePort()];
+  const target = new URL(postgres.url);
   chmodSync(folder, 0o755);
   writeFileSync(
     join(folder, "a.ini"),
-    `[databases]\n* = host=127.0.0.1 port=${new URL(postgres.url).port} user=test\n[pgbouncer]\nlisten_addr = 127.0.0.1
+    `[databases]\n* = host=127.0.0.1 port=${target.port} user=${target.username}\n[pgbouncer]\nlisten_addr = 127.0.0.1
 listen_port = ${port}\nunix_socket_dir =\nauth_type = any\npool_mode = ${mode}\ndefault_pool_size = 1\n`,
   );
   // PgBouncer will not run as root.
@@ -56,7 +78,7 @@ listen_port = ${port}\nunix_socket_dir =\nauth_type = any\npool_mode = ${mode}\n
     rmSync(folder, { recursive: true });
   });
   await untilListening(port);
-  return `postgres://test@127.0.0.1:${port}/postgres`;
+  return `postgres://${target.username}@127.0.0.1:${port}${target.pathname}`;
 }
 
 /**
@@ -64,9 +86,10 @@ listen_port = ${port}\nunix_socket_dir =\nauth_type = any\npool_mode = ${mode}\n
  * `cutAfter`, the server's next bytes are cut down to `keep` of them, and the connection is closed.
  */
 export async function startRelay(postgres) {
+  const { username, port, pathname } = new URL(postgres.url);
   const relay = { sent: [], cutAfter: undefined, keep: 0 };
   const server = createServer((client) => {
-    const upstream = connect(new URL(postgres.url).port, "127.0.0.1");
+    const upstream = connect(port, "127.0.0.1");
     let isDoomed = false;
     client.on("data", (chunk) => {
       relay.sent.push(chunk.toString("latin1"));
@@ -82,5 +105,6 @@ export async function startRelay(postgres) {
   }).listen(0, "127.0.0.1");
   await once(server, "listening");
   onTestFinished(() => void server.close());
-  return Object.assign(relay, { url: `postgres://test@127.0.0.1:${server.address().port}/postgres?sslmode=disable` });
+  const url = `postgres://${username}@127.0.0.1:${server.address().port}${pathname}?sslmode=disable`;
+  return Object.assign(relay, { url });
 }

@@ -1,4 +1,5 @@
-import { execFileSync, spawn } from "node:child_process";
+import { execFile, execFileSync, spawn } from "node:child_process";
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
@@ -6,7 +7,8 @@ import { connect } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { onTestFinished } from "vitest";
+import { promisify } from "node:util";
+import { inject, onTestFinished } from "vitest";
 import { project } from "./project.js";
 
 const DEBIAN_POSTGRES = "/usr/lib/postgresql";
@@ -64,30 +66,59 @@ export async function mockServer(answer) {
   return { requests, url: `http://127.0.0.1:${server.address().port}` };
 }
 
-/** A new cluster in a temporary folder. PostgreSQL will not run as root. */
+/** The URL of the run's one "postgres" or "mariadb" server, and a name that no other database or role there has. */
+export async function sharedServer(kind) {
+  const address = inject("sharedServers");
+  if (!address) throw new Error(`A unit test cannot use ${kind}. Take ".unit" out of the file's name.`);
+  const response = await fetch(`${address}/${kind}`);
+  const text = await response.text();
+  if (!response.ok) throw new Error(`The shared ${kind} did not start: ${text}`);
+  return { url: text, name: `t${randomBytes(6).toString("hex")}` };
+}
+
+/** Gives a function that ends a child. An interrupted run skips its teardown, so the child is also ended at exit. */
+export function killer(child, signal) {
+  const closed = once(child, "close");
+  const kill = () => {
+    process.off("exit", kill);
+    child.kill(signal);
+    return closed;
+  };
+  process.on("exit", kill);
+  return kill;
+}
+
+/** Runs statements on a new connection. */
+export async function queryPostgres(url, text) {
+  const client = new (await import("pg")).Client(url);
+  await client.connect();
+  return (await client.query(text).finally(() => client.end())).rows;
+}
+
+/**
+ * A new cluster in a temporary folder, for a test that reconfigures, pauses or kills it. Any other test takes a
+ * `postgresDatabase`. PostgreSQL will not run as root.
+ */
 export async function startPostgres() {
   const folder = mkdtempSync(join(tmpdir(), "toolsheet-postgres-"));
   const idOf = (flag) => Number(execFileSync("id", [flag, "postgres"]));
   const options = { cwd: folder, stdio: "ignore", ...(process.getuid() === 0 && { uid: idOf("-u"), gid: idOf("-g") }) };
   if (options.uid) chownSync(folder, options.uid, options.gid);
-  execFileSync(findProgram("initdb"), ["-D", folder, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync"], options);
+  const settings = ["-D", folder, "-U", "test", "-A", "trust", "-E", "UTF8", "--no-sync"];
+  await promisify(execFile)(findProgram("initdb"), settings, options);
   const port = await freePort();
   const child = spawn(
     findProgram("postgres"),
     ["-D", folder, "-p", port, "-h", "127.0.0.1", "-k", folder, "-F", "-c", "timezone=UTC"],
     options,
   );
+  const kill = killer(child, "SIGQUIT");
   const url = `postgres://test@127.0.0.1:${port}/postgres`;
-  const query = async (text) => {
-    const client = new (await import("pg")).Client(url);
-    await client.connect();
-    return (await client.query(text).finally(() => client.end())).rows;
-  };
+  const query = (text) => queryPostgres(url, text);
   await untilListening(port);
   while (!(await query("select 1").catch(() => false))) await sleep(50);
   async function stop() {
-    child.kill("SIGQUIT");
-    await once(child, "close");
+    await kill();
     rmSync(folder, { recursive: true });
   }
   return { url, query, stop };

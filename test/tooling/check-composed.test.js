@@ -2,8 +2,9 @@ import { join } from "node:path";
 import Database from "libsql";
 import { expect, onTestFinished, test } from "vitest";
 import { needs } from "../support/needs.js";
+import { postgresDatabase } from "../support/postgres.js";
 import { diagnosticsOf, project } from "../support/project.js";
-import { findProgram, startPostgres } from "../support/servers.js";
+import { findProgram } from "../support/servers.js";
 
 const TABLE = "create table t (n integer)";
 
@@ -29,8 +30,8 @@ test("check --live tries each step, and names those that would fail", async () =
 });
 
 needs(findProgram("postgres"), "PostgreSQL")("it prepares steps in PostgreSQL too", async () => {
-  const postgres = await startPostgres();
-  onTestFinished(postgres.stop);
+  const postgres = await postgresDatabase();
+  onTestFinished(postgres.drop);
   await postgres.query(TABLE);
   await expectProbedSteps(postgres.url);
 });

@@ -2,8 +2,9 @@ import { join } from "node:path";
 import Database from "libsql";
 import { expect, onTestFinished, test } from "vitest";
 import { needs } from "../support/needs.js";
+import { postgresDatabase } from "../support/postgres.js";
 import { diagnosticsOf, project, toolsheet } from "../support/project.js";
-import { findProgram, startPostgres } from "../support/servers.js";
+import { findProgram } from "../support/servers.js";
 
 /** A test whose name opens with "bad" must fail, and any other must pass. */
 async function run(root, count) {
@@ -162,8 +163,8 @@ test("testRollback undoes each test's writes in SQLite, and without it they stay
 });
 
 needs(findProgram("postgres"), "PostgreSQL")("the same holds in PostgreSQL", async () => {
-  const postgres = await startPostgres();
-  onTestFinished(postgres.stop);
+  const postgres = await postgresDatabase();
+  onTestFinished(postgres.drop);
   await postgres.query("create table t (n integer primary key)");
   await expectRollback(postgres.url, () => postgres.query("select n from t"));
 });
