@@ -190,19 +190,24 @@ test("past 250 callers, the least recent one's session is ended at the other ser
 });
 
 test("what is kept for callers is bounded in number and in idle time", () => {
-  vi.useFakeTimers();
+  vi.useFakeTimers({ toFake: ["Date", "setTimeout", "clearTimeout"] });
+  // lru-cache keeps the `performance` that it found when it was imported.
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => Date.now());
+  onTestFinished(() => clock.mockRestore());
   onTestFinished(() => vi.useRealTimers());
   const dropped = [];
   const kept = new PerCaller(2, (value) => dropped.push(value));
   const use = (token) => kept.use(token, (value) => value ?? token);
   for (const token of "abac") use(token);
+  // A value that is replaced is not dropped.
+  kept.use("c", () => "d");
   expect(dropped).toEqual(["b"]);
   vi.advanceTimersByTime(9 * 60_000);
   use("a");
   vi.advanceTimersByTime(2 * 60_000);
-  expect(dropped).toEqual(["b", "c"]);
+  expect(dropped).toEqual(["b", "d"]);
   vi.advanceTimersByTime(9 * 60_000);
-  expect([dropped, vi.getTimerCount()]).toEqual([["b", "c", "a"], 0]);
+  expect([dropped, vi.getTimerCount()]).toEqual([["b", "d", "a"], 0]);
 });
 
 describe("at load", () => {

@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { LRUCache } from "lru-cache";
 import { UpstreamError } from "../../util/errors.js";
 import type { Verdict, Verifier } from "./verdict.js";
 
@@ -6,7 +7,8 @@ const MAX_KEPT = 10_000;
 /** How many checks of unknown tokens may be under way or come to nothing: this many at once, then so many a second. */
 const [BURST, PER_SECOND] = [100, 10];
 
-type Verdicts = Map<string, { verdict: Verdict; staleAt: number }>;
+/** The cache's own `ttl` is not used, since 0 would mean for good, and a stale verdict still tells who is a stranger. */
+type Kept = { verdict: Verdict; staleAt: number };
 
 export const hashOf = (token: string) => createHash("sha256").update(token).digest("hex");
 
@@ -15,8 +17,8 @@ export const hashOf = (token: string) => createHash("sha256").update(token).dige
  * tokens are kept apart, so that a flood of bad ones pushes out no good one.
  */
 export class VerdictCache {
-  readonly #good: Verdicts = new Map();
-  readonly #bad: Verdicts = new Map();
+  readonly #good = new LRUCache<string, Kept>({ max: MAX_KEPT });
+  readonly #bad = new LRUCache<string, Kept>({ max: MAX_KEPT });
   readonly #asking = new Map<string, Promise<Verdict>>();
   #allowance = BURST;
   #countedAt = performance.now();
@@ -43,11 +45,8 @@ export class VerdictCache {
     const verdict = await this.verify(token);
     const isGood = typeof verdict !== "string";
     if (isStranger && isGood) this.#allowance++;
-    this.#good.delete(hash);
-    this.#bad.delete(hash);
-    const verdicts = (isGood ? this.#good : this.#bad).set(hash, { verdict, staleAt });
-    const [oldest = hash] = verdicts.keys();
-    if (verdicts.size > MAX_KEPT) verdicts.delete(oldest);
+    (isGood ? this.#bad : this.#good).delete(hash);
+    (isGood ? this.#good : this.#bad).set(hash, { verdict, staleAt });
     return verdict;
   }
 
