@@ -331,6 +331,47 @@ test("the grant works against oidc-provider, whose own errors are reported", asy
   expect(await callAs({ clientSecret: "wrong" })).toContain("401: invalid_client (client authentication failed)");
 });
 
+test.each([
+  ["a lifetime as text", 200, { token_type: "Bearer", expires_in: "3599" }],
+  ["a type of its own", 200, { token_type: "BearerToken" }],
+  ["nulls and a list of scopes", 200, { expires_in: null, refresh_token: null, scope: ["read"] }],
+  ["an ID token", 200, { token_type: "Bearer", id_token: "a.b.c" }],
+  ["status 201", 201, {}],
+])("a token that comes as plain text with %s is used, and kept", async (_, status, more) => {
+  const { oauth, requests: asked } = await issuerOf((_, response) =>
+    response.writeHead(status, { "content-type": "text/plain" }).end(JSON.stringify({ access_token: "t-1", ...more })),
+  );
+  const { call, requests } = await apiOf((_, response) => response.end(), { oauth });
+  await call("get");
+  await call("get");
+  expect([asked.length, requests.map(({ headers }) => headers.authorization)]).toEqual([
+    1,
+    Array(2).fill("Bearer t-1"),
+  ]);
+});
+
+test("a client's id and secret keep their - _ . and ~, for issuers that do not decode them", async () => {
+  const { oauth, requests } = await issuerOf((_, response) => json(response, { access_token: "access-1" }));
+  const client = { clientId: "0f-3a.apps", clientSecret: "Q~a_b" };
+  await (await apiOf((_, response) => response.end(), { oauth: { ...oauth, ...client } })).call("get");
+  expect(requests[0].headers.authorization).toBe(`Basic ${btoa("0f-3a.apps:Q~a_b")}`);
+});
+
+test("a token request follows redirects within its origin only, and its answer has a size limit", async () => {
+  const other = await mockServer((_, response) => json(response, { access_token: "access-1" }));
+  const places = { "/moved": "/token", "/away": other.url, "/loop": "/loop" };
+  const { oauth, url } = await issuerOf((request, response) => {
+    if (request.url in places) return response.writeHead(307, { location: places[request.url] }).end();
+    const padding = request.url === "/long" ? "x".repeat(2 ** 20) : "";
+    json(response, request.body.includes("grant_type") ? { access_token: "access-1", padding } : {});
+  });
+  const callAt = async (path) =>
+    (await apiOf((_, response) => response.end("ok"), { oauth: { ...oauth, tokenUrl: url + path } })).call("get");
+  expect(await callAt("/moved")).toBe("ok");
+  for (const path of ["/away", "/loop"]) expect(await callAt(path)).toContain("was answered 307");
+  expect([await callAt("/long"), other.requests]).toEqual([expect.stringContaining("is over 1 MiB"), []]);
+});
+
 test("an issuer that takes credentials only in the body is asked that way, and its answer is reported", async () => {
   const { oauth } = await issuerOf(({ body }, response) => {
     if (!body.includes("client_secret=s3cret")) json(response, { error: "invalid_client" }, 401);

@@ -158,7 +158,7 @@ test("an OAuth token is shared, renewed when it is revoked or old, and kept secr
   await call("post");
   expect(requests.map(({ headers }) => headers.authorization.at(-1)).join("")).toBe("11123");
   expect(issuer.requests[0]).toMatchObject({
-    body: "grant_type=client_credentials&scope=a%20b",
+    body: "scope=a+b&grant_type=client_credentials",
     headers: { authorization: `Basic ${btoa(`me:${TOKEN}`)}` },
   });
 });

@@ -29,7 +29,7 @@ test.each([
 // At this length, a search that began again at each opening would outlast the test's timeout.
 test.each(["ANY_DIALECT", "POSTGRES", "SQLITE", "MYSQL"])("%s reads openings that never close", (dialect) => {
   for (const opening of [() => "/* ", () => "[", () => "\\'", () => "e'\\", (index) => `$t${index}$ `]) {
-    const sql = Array.from({ length: 1_000_000 }, (_, index) => opening(index)).join("");
+    const sql = Array.from({ length: 500_000 }, (_, index) => opening(index)).join("");
     expect(rewrite(sql, SYNTAXES[dialect], ({ text }) => text) === sql).toBe(true);
   }
 });

@@ -1,18 +1,16 @@
 import type { Secrets } from "../../app/binding.js";
 import { Redactor } from "../../app/redact.js";
-import { UpstreamError } from "../../util/errors.js";
-import { type Dict, parseJson, valueAt } from "../../util/json.js";
+import { messageOf, UpstreamError } from "../../util/errors.js";
+import { type Dict, mapValues } from "../../util/json.js";
+import { type Place, requestGrant } from "../../util/oauth-client.js";
 import type { Fetch } from "../../util/proxied-fetch.js";
 import { asText, clip } from "../../util/text.js";
 import { hasCredentials } from "../../util/url-credentials.js";
-import { unmarked } from "../effects.js";
 import { untilAborted } from "../until-aborted.js";
-import { basicAuthorization } from "./basic.js";
 import type { OAuth } from "./oauth-spec.js";
-import { encodePairs } from "./request.js";
-import { httpUrl, send } from "./send.js";
 
-const FETCH_MS = 30_000;
+const LIMITS = { milliseconds: 30_000, maxBytes: 2 ** 20 };
+const MAX_REDIRECTS = 5;
 /** A token is renewed when this fraction of its lifetime has passed. */
 const USABLE_SHARE = 0.9;
 /** These errors are about what was asked for, so sending the credentials another way cannot help. */
@@ -20,25 +18,41 @@ const NOT_ABOUT_CREDENTIALS = ["invalid_scope", "invalid_target", "invalid_resou
 /** With these, an issuer refuses the token that was offered, and not the client. RFC 8693 names the first. */
 const ABOUT_SUBJECT = ["invalid_request", "invalid_grant", "invalid_token"];
 
-/** Where the client's credentials go. */
-type Place = "header" | "body";
 type Answer = { token: string } | { failure: string; error: string; mayBeCredentials: boolean };
 
-/** The parameters that say what a token is asked for with. `subject` is the caller's own token. */
-function grantOf({ grant }: OAuth, subject?: string): Dict<string> {
-  if (subject === undefined) return { grant_type: "client_credentials" };
-  return grant === "on-behalf-of"
-    ? {
-        grant_type: "urn:ietf:params:oauth:grant-type:jwt-bearer",
-        assertion: subject,
-        requested_token_use: "on_behalf_of",
-      }
-    : {
-        grant_type: "urn:ietf:params:oauth:grant-type:token-exchange",
-        subject_token: subject,
-        subject_token_type: "urn:ietf:params:oauth:token-type:access_token",
-      };
+/** The grant's type, and its parameters. `subject` is the caller's own token. */
+function grantOf({ grant, scope, audience, resource }: OAuth, subject?: string): [string, Dict<string>] {
+  const target = mapValues({ scope, audience, resource }, (value) => value);
+  if (subject === undefined) return ["client_credentials", target];
+  if (grant === "on-behalf-of")
+    return [
+      "urn:ietf:params:oauth:grant-type:jwt-bearer",
+      { assertion: subject, requested_token_use: "on_behalf_of", ...target },
+    ];
+  return [
+    "urn:ietf:params:oauth:grant-type:token-exchange",
+    { subject_token: subject, subject_token_type: "urn:ietf:params:oauth:token-type:access_token", ...target },
+  ];
 }
+
+function checkTokenUrl(url: string): void {
+  const isHttp = /^https?:/i.test(url) && URL.canParse(url);
+  if (isHttp ? hasCredentials(url) : url.includes("@"))
+    throw new UpstreamError("oauth.tokenUrl cannot hold a user name or password. Use clientId and clientSecret.");
+  if (!isHttp) throw new UpstreamError(`oauth.tokenUrl "${url}" is not an http or https URL.`);
+}
+
+/** Follows the redirects that keep a POST, within the origin, since the request holds secrets. */
+const redirecting =
+  (fetch: Fetch, left = MAX_REDIRECTS): Fetch =>
+  async (url, init) => {
+    const response = await fetch(url, init);
+    const location = [307, 308].includes(response.status) && response.headers.get("location");
+    const next = location && URL.parse(location, String(url));
+    if (!next || next.origin !== new URL(url).origin || left === 0) return response;
+    await response.body?.cancel();
+    return redirecting(fetch, left - 1)(next, init);
+  };
 
 /**
  * Fetches and caches the access tokens of the server itself or, given a `subject` token to trade, of one caller.
@@ -104,32 +118,24 @@ export class Tokens {
   }
 
   async #request(place: Place): Promise<Answer> {
-    const { tokenUrl, scope, audience, resource, clientId, clientSecret } = this.settings;
-    if (hasCredentials(tokenUrl))
-      throw new UpstreamError("oauth.tokenUrl cannot hold a user name or password. Use clientId and clientSecret.");
-    const headers: Dict<string> = { accept: "application/json", "content-type": "application/x-www-form-urlencoded" };
-    if (place === "header")
-      headers.authorization = basicAuthorization(encodeURIComponent(clientId), encodeURIComponent(clientSecret));
-    const credentials = place === "body" && { client_id: clientId, client_secret: clientSecret };
-    const body = encodePairs({ ...grantOf(this.settings, this.#subject), scope, audience, resource, ...credentials });
-    const terms = { signal: AbortSignal.timeout(FETCH_MS), maxBytes: 2 ** 20, mark: unmarked, fetch: this.fetch };
-    const { status, bytes } = await send({ url: httpUrl(tokenUrl), method: "POST", headers, body }, terms).catch(
-      (error) => {
-        throw new UpstreamError(`The OAuth token request failed: ${this.#withoutSecrets(error.message)}`);
-      },
-    );
+    const { tokenUrl } = this.settings;
+    checkTokenUrl(tokenUrl);
+    // The library wants the issuer's name, which these grants do not use.
+    const server = { issuer: tokenUrl, token_endpoint: tokenUrl };
+    const client = { ...this.settings, ...LIMITS, server, place, fetch: redirecting(this.fetch) };
+    const { status, body } = await requestGrant(client, ...grantOf(this.settings, this.#subject)).catch((error) => {
+      throw new UpstreamError(`The OAuth token request failed: ${this.#withoutSecrets(messageOf(error))}`);
+    });
 
-    const answer = parseJson(new TextDecoder().decode(bytes));
-    const field = (key: string) => valueAt(answer, [key]);
-    const token = field("access_token");
+    const token = body.access_token;
     if (typeof token === "string" && token !== "") {
-      if (this.#subject !== undefined) this.#vetTraded(token, asText(field("token_type") ?? "Bearer"));
+      if (this.#subject !== undefined) this.#vetTraded(token, asText(body.token_type ?? "Bearer"));
       this.keepSecret(token);
-      this.#current = { token, renewAt: Date.now() + Number(field("expires_in") ?? 3600) * 1000 * USABLE_SHARE };
+      this.#current = { token, renewAt: Date.now() + Number(body.expires_in ?? 3600) * 1000 * USABLE_SHARE };
       return { token };
     }
-    const error = asText(field("error") ?? "no access_token");
-    const said = field("error_description") ? `${error} (${asText(field("error_description"))})` : error;
+    const error = asText(body.error ?? "no access_token");
+    const said = body.error_description ? `${error} (${asText(body.error_description)})` : error;
     return {
       failure: `The OAuth token request was answered ${status}: ${clip(this.#withoutSecrets(said), 1000)}.`,
       error,

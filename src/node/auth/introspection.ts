@@ -1,10 +1,10 @@
 // Asks the issuer about a token, as RFC 7662 describes.
 
 import type { Auth, Introspection } from "../../manifest/types.js";
-import { type Dict, isObject, mapValues, parseJson, toList } from "../../util/json.js";
+import { type Dict, mapValues, toList } from "../../util/json.js";
 import { memoizeSuccess } from "../../util/memoize.js";
+import { introspect, type Place } from "../../util/oauth-client.js";
 import { proxiedFetch } from "../../util/proxied-fetch.js";
-import { readUpTo } from "../../util/streams.js";
 import { toMilliseconds } from "../../util/units.js";
 import { quotable } from "../../util/url-credentials.js";
 import { discover, FETCH_MS } from "./discovery.js";
@@ -12,14 +12,13 @@ import { isSecureUrl } from "./settings.js";
 import { claimsFault, clientOf, issuerFailure, type Verdict, type Verifier } from "./verdict.js";
 import { VerdictCache } from "./verdict-cache.js";
 
-const MAX_ANSWER_BYTES = 64 * 1024;
+const LIMITS = { milliseconds: FETCH_MS, maxBytes: 64 * 1024 };
 /** Some issuers answer with one of these errors, and not with `active: false`, for a token that they cannot read. */
 const TOKEN_ERRORS: unknown[] = ["invalid_token", "unsupported_token_type"];
 
 interface Target {
   url: string;
-  /** Whether the issuer takes our credentials only in the request's body. */
-  wantsBody?: boolean;
+  place?: Place;
 }
 
 async function findTarget(issuer: string): Promise<Target> {
@@ -28,33 +27,24 @@ async function findTarget(issuer: string): Promise<Target> {
   const methods = toList(
     metadata.introspection_endpoint_auth_methods_supported ?? metadata.token_endpoint_auth_methods_supported,
   );
-  return { url, wantsBody: methods.includes("client_secret_post") && !methods.includes("client_secret_basic") };
+  const wantsBody = methods.includes("client_secret_post") && !methods.includes("client_secret_basic");
+  return { url, place: wantsBody ? "body" : "header" };
 }
 
+/** No redirect is followed, since it would take the token to an address that nobody has named. */
 async function ask(
-  { url, wantsBody }: Target,
-  { clientId, clientSecret }: Introspection,
+  issuer: string,
+  { url, place = "header" }: Target,
+  settings: Introspection,
   token: string,
 ): Promise<Dict> {
-  const basic = btoa(`${encodeURIComponent(clientId)}:${encodeURIComponent(clientSecret)}`);
-  const credentials = wantsBody && { client_id: clientId, client_secret: clientSecret };
-  const response = await proxiedFetch(url, {
-    method: "POST",
-    headers: { accept: "application/json", ...(!wantsBody && { authorization: `Basic ${basic}` }) },
-    body: new URLSearchParams({ token, token_type_hint: "access_token", ...credentials }),
-    // A redirect would take the token to an address that nobody has named.
-    redirect: "manual",
-    signal: AbortSignal.timeout(FETCH_MS),
-  });
-  const { bytes, isComplete } = await readUpTo(response.body ?? [], MAX_ANSWER_BYTES);
-  if (!isComplete) throw new Error("its answer to an introspection is over 64 KiB");
-  const parsed = parseJson(bytes.toString());
-  const answer = isObject(parsed) ? parsed : {};
-  if (response.status === 200 && typeof answer.active === "boolean") return answer;
-  if (response.status === 400 && TOKEN_ERRORS.includes(answer.error)) return { active: false };
-  if (response.status === 401 || response.status === 403 || answer.error === "invalid_client")
+  const server = { issuer, introspection_endpoint: url };
+  const { status, body } = await introspect({ ...settings, ...LIMITS, server, place, fetch: proxiedFetch }, token);
+  if (status === 200 && typeof body.active === "boolean") return body;
+  if (status === 400 && TOKEN_ERRORS.includes(body.error)) return { active: false };
+  if (status === 401 || status === 403 || body.error === "invalid_client")
     throw new Error("it refuses the clientId and clientSecret in auth.introspection");
-  throw new Error(`it answered an introspection with status ${response.status} and no "active"`);
+  throw new Error(`it answered an introspection with status ${status} and no "active"`);
 }
 
 /** An issuer calls refresh tokens active too, and tokens that are good only with a proof of their key. */
@@ -79,7 +69,7 @@ export function introspector(issuer: string, settings: Introspection, auth: Auth
   const target = memoizeSuccess(async () => (url ? { url } : findTarget(issuer)));
   const verdicts = new VerdictCache(toMilliseconds(cache), async (token) => {
     try {
-      return judge(await ask(await target(), settings, token), token, auth);
+      return judge(await ask(issuer, await target(), settings, token), token, auth);
     } catch (error) {
       throw issuerFailure(issuer, error);
     }
