@@ -145,6 +145,18 @@ test("check finds faults in imports without running any code", async () => {
   expect(existsSync(join(root, "ran"))).toBe(false);
 });
 
+test("a file of a package is found by Node's rules alone", async () => {
+  const root = project({
+    ...HELLO,
+    "handlers/hi.ts": 'export { default } from "both/a";',
+    "node_modules/both/a.js": 'module.exports = () => "built";',
+    "node_modules/both/a.ts": 'export default () => "source";',
+  });
+  expect(await diagnosticsOf(root)).toMatchObject([{ code: "bad-module", message: 'Could not resolve "both/a"' }]);
+  write(root, { "handlers/hi.ts": 'export { default } from "both/a.js";' });
+  expect((await toolsheet(root, ["call", "hi"])).stdout).toBe("built\n");
+});
+
 test.each(["package.json", "tsconfig.json"])("a broken %s is reported by its name", async (file) => {
   const root = project({ ...HELLO, [file]: '{ "a": ' });
   expect(await diagnosticsOf(root)).toMatchObject([{ code: "bad-module", file }]);
@@ -226,7 +238,7 @@ test("a bundle carries no JSON for a comment, or for a path that could be anythi
   expect(paths.filter((path) => /(key\.json|old\.cjs)$/.test(path))).toEqual([expect.stringMatching(/old\.cjs$/)]);
 });
 
-test("a handler can register hooks, import a rewritten file anew, and find what only require may", async () => {
+test("a handler can register hooks, and import a rewritten file anew", async () => {
   const files = {
     "package.json": '{ "type": "module" }',
     "hooks.js": `export const load = (url, context, next) =>
@@ -238,13 +250,10 @@ test("a handler can register hooks, import a rewritten file anew, and find what 
     "anew.js": `import { writeFileSync } from "node:fs"; import old from "./made.js";
       writeFileSync(new URL("made.js", import.meta.url), "export default 2;");
       export default async () => [old, (await import("./made.js?v=2")).default];`,
-    "find.ts": 'export default () => import.meta.resolve("p").split("/").at(-1);',
-    "node_modules/p/package.json": '{ "exports": { "require": "./a.cjs" } }',
-    "node_modules/p/a.cjs": "",
   };
-  const tools = { anew: { handler: "anew.js" }, find: { handler: "find.ts" }, hooked: { handler: "hooked.ts" } };
+  const tools = { anew: { handler: "anew.js" }, hooked: { handler: "hooked.ts" } };
   const { call } = await serveTools(tools, { files });
-  expect([await call("anew"), await call("find"), await call("hooked")]).toEqual(["[1,2]", "a.cjs", "7"]);
+  expect([await call("anew"), await call("hooked")]).toEqual(["[1,2]", "7"]);
 });
 
 test("a user with no home is served", async () => {

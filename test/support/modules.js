@@ -76,6 +76,10 @@ export const TYPESCRIPT = {
     { "main.ts": gives('import x from "./x.js";', "[x]"), "x.js": "export default 1;", "x.ts": "" },
     [1],
   ],
+  "x.ts before x.tsx": [
+    { "main.ts": gives('import x from "./x";', "[x]"), "x.ts": "export default 1;", "x.tsx": "" },
+    [1],
+  ],
   "a folder beside a file of its name": [
     {
       "main.ts": gives('import a from "./lib/"; import b from "./lib"; import c from "./lib/c.js";', "[a, b, c]"),
@@ -107,13 +111,6 @@ export const TYPESCRIPT = {
       ),
     },
     [1, 2],
-  ],
-  "a package that ships its sources too": [
-    {
-      "main.ts": gives('import a from "both/a";', "[a]"),
-      ...pkg("both", {}, { "a.js": 'module.exports = "js";', "a.ts": 'import "absent";' }),
-    },
-    ["js"],
   ],
   "TypeScript that fills exports, or has its own": [
     {
@@ -200,20 +197,18 @@ export const TYPESCRIPT = {
     },
     [1, 1, "/"],
   ],
+  "__dirname and __filename in an ES module": [
+    { "main.js": gives("", '[typeof __dirname, __dirname === import.meta.dirname, __filename.endsWith("main.js")]') },
+    ["string", true, true],
+  ],
   "ES modules with no type": [{ "main.js": gives("", "[1]"), "package.json": "{}" }, [1]],
   "ES modules under type commonjs": [{ "main.js": gives("", "[1]"), "package.json": json({ type: "commonjs" }) }, [1]],
-  "packages by TypeScript's rules": [
+  "a package of TypeScript": [
     {
-      "main.ts": gives(
-        'import { one } from "typed"; import get from "old/get"; import fp from "old/fp"; import built from "unbuilt"; import bare from "mainless";',
-        "[one, get, fp, built, bare]",
-      ),
+      "main.ts": gives('import { one } from "typed";', "[one]"),
       ...pkg("typed", { exports: "./index.ts" }, { "index.ts": 'export * from "./one.js";', "one.ts": ONE }),
-      ...pkg("old", {}, { "get.js": "module.exports = 2;", "fp/index.js": "module.exports = 3;" }),
-      ...pkg("unbuilt", { main: "a.js" }, { "a.ts": "export default 4;" }),
-      ...pkg("mainless", {}, { "index.ts": "export default 5;" }),
     },
-    [1, 2, 3, 4, 5],
+    [1],
   ],
   "imports by a pattern": [
     {
@@ -333,15 +328,7 @@ export const NODE = {
     },
     [1, 2],
   ],
-  "a test for CommonJS, and names that the loader uses": [
-    {
-      "main.js": gives(
-        'const globalThis = 1; if (typeof __filename !== "undefined") exports.a = 1;',
-        '[globalThis, __filename.endsWith("main.js"), __dirname === import.meta.dirname]',
-      ),
-    },
-    [1, true, true],
-  ],
+  "names that the loader uses": [{ "main.js": gives("const globalThis = 1;", "[globalThis]") }, [1]],
   "a CommonJS handler": [{ "main.js": "module.exports = () => [module.children.length];" }, [0]],
   "a CommonJS handler by name": [{ "main.js": "Object.assign(exports, { run: () => [1] });" }, [1], "#run"],
   "require of an ES module": [

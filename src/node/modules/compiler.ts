@@ -48,7 +48,7 @@ const BUILD_OPTIONS = {
   platform: "node",
   target: "node20.19",
   supported: { "import-assertions": false, "import-source": true, "import-defer": true },
-  define: { require: "import.meta.require", __dirname: "import.meta.__dirname", __filename: "import.meta.__filename" },
+  define: { require: "import.meta.require", __dirname: "import.meta.dirname", __filename: "import.meta.filename" },
   banner: { js: "//" },
   sourcemap: "inline",
   sourcesContent: false,
@@ -178,10 +178,9 @@ export class Compiler {
     const texts = new Map(outputFiles.map(({ path, text }) => [path, text]));
     return Object.entries(metafile.outputs).map(([path, { entryPoint = "", imports, exports }]) => {
       const file = resolve(root, path).slice(0, -".js".length);
-      const compiled = (texts.get(`${file}.js`) ?? "").replace(/^.*/, "");
+      const code = (texts.get(`${file}.js`) ?? "").replace(/^.*/, "");
       // Text that looks like code stays as it is.
-      if (format) return [file, { imports, code: compiled, exports }];
-      const code = withNodeNames(compiled);
+      if (format) return [file, { imports, code, exports }];
       for (const [, name = ""] of code.matchAll(/import\.meta\.require\)\("([^"]+)"\)/g))
         imports.push({ path: name, kind: "require-call" });
       if (/\.c?js$/.test(file) && metafile.inputs[entryPoint]?.format !== "esm") return [file, { imports }];
@@ -198,16 +197,6 @@ export const faultIn = (file: string, fault: string, line = 1, column = 0): Faul
   line,
   column: column + 1,
 });
-
-/**
- * `__dirname` and `__filename` work in an ES module, but code that tests for them to detect CommonJS must not find them.
- * Each replacement keeps its length, so that the source map holds.
- */
-function withNodeNames(code: string): string {
-  return code.replace(/(typeof )?import\.meta\.__(dirname|filename)\b/g, (found, test, name) =>
-    (test ? `typeof __${name}` : `import.meta.${name}`).padEnd(found.length),
-  );
-}
 
 /**
  * Lets TypeScript that assigns to `module.exports` run as an ES module. Like Node, it reads the names of the exports

@@ -10,9 +10,7 @@ export const CODE = /\.([cm]?[jt]s|[jt]sx|json|txt)$/;
 /** Those of them that are compiled into a module that exports their content. */
 export const DATA = /\.(json|txt)$/;
 export const JAVASCRIPT = /\.[cm]?js$/;
-const ENDINGS = [".tsx", ".ts", ".jsx", ".js", ".json"];
-/** A package may ship its sources beside what it built from them. */
-const PACKAGE_ENDINGS = [".js", ...ENDINGS];
+const ENDINGS = [".ts", ".tsx", ".js", ".jsx"];
 
 /** Whether a specifier is a relative or absolute path, and not the name of a package or an alias. */
 export const isPath = (specifier: string) => /^(\.\.?(\/|$)|\/)/.test(specifier);
@@ -49,9 +47,8 @@ export const installedPackage = (file: string) =>
  * A path that ends in a slash means only a folder.
  */
 export function findFile(path: string): string | undefined {
-  const endings = installedPackage(path).length > 0 ? PACKAGE_ENDINGS : ENDINGS;
   const first = (stem: string) =>
-    [stem, stem.replace(/js(x?)$/, "ts"), stem.replace(/jsx?$/, "tsx"), ...endings.map((ending) => stem + ending)].find(
+    [stem, stem.replace(/js(x?)$/, "ts"), stem.replace(/jsx?$/, "tsx"), ...ENDINGS.map((ending) => stem + ending)].find(
       (file) => existsSync(file) && statSync(file).isFile(),
     );
   const inFolder = (main = "index") => first(join(path, main)) ?? first(join(path, main, "index"));

@@ -78,7 +78,7 @@ function after<T, R>(
   return result instanceof Promise ? result.then(onValue, onError) : onValue(result);
 }
 
-/** The URL that a specifier means, by Node's rules and then by TypeScript's. */
+/** The URL that a specifier means, by TypeScript's rules and then by Node's. */
 function locate(specifier: string, importer: string, { compiler }: Scope, next: Resolve): Eventually<string> {
   const folder = dirname(importer);
   const { name, options = {} } = compiler.settingsIn(folder);
@@ -97,11 +97,11 @@ function locate(specifier: string, importer: string, { compiler }: Scope, next: 
     () => next(specifier),
     ({ url }) => url,
     (error) => {
-      const { url, code } = error as { url?: string; code?: string };
-      const tried = url ? fileURLToPath(url) : code === "ERR_MODULE_NOT_FOUND" && wanted && findPackage(wanted, folder);
-      const found = tried && findFile(tried);
+      // An `#import` or a URL may mean TypeScript too. A package's own files are found by Node's rules alone.
+      const { url } = error as { url?: string };
+      const found = url && (!wanted || wanted === name) && findFile(fileURLToPath(url));
       if (!found) throw error;
-      return pathToFileURL(found).href + (url ? new URL(url).search : "");
+      return pathToFileURL(found).href + new URL(url).search;
     },
   );
 }

@@ -2,9 +2,8 @@ import { randomUUID } from "node:crypto";
 import { realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { relative } from "node:path";
-import { fileURLToPath, pathToFileURL } from "node:url";
+import { fileURLToPath } from "node:url";
 import { parseModule } from "../../manifest/types.js";
-import { codeOf } from "../../util/errors.js";
 import { valueAt } from "../../util/json.js";
 import { distPath, IS_COMMAND, runningApi } from "../../util/package.js";
 import { isInside } from "../../util/paths.js";
@@ -125,20 +124,10 @@ function start(meta: ImportMeta): void {
   const plain = (url: string) => url.replace(/[?&]toolsheet_\w+(=\d+)?/, "");
   const { resolve } = meta;
   const url = plain(meta.url);
-  const require = createRequire(url);
-  function resolvePackage(name: string): string {
-    try {
-      return plain(resolve(name));
-    } catch (error) {
-      // A package may export a file to `require` alone.
-      if (codeOf(error) !== "ERR_PACKAGE_PATH_NOT_EXPORTED") throw error;
-      return pathToFileURL(require.resolve(name)).href;
-    }
-  }
   Object.assign(meta, {
     url,
-    require,
+    require: createRequire(url),
     // A path stays as it is written, as under Node: `./` is the folder, and not its index.ts.
-    resolve: (name: string) => (isPath(name) ? new URL(name, url).href : resolvePackage(name)),
+    resolve: (name: string) => (isPath(name) ? new URL(name, url).href : plain(resolve(name))),
   });
 }
