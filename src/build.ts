@@ -9,7 +9,7 @@ import { features } from "./node/features.js";
 
 /** What a server loads before its first answer. From one file, these load faster than from node_modules. */
 const START_PATH =
-  /^(@modelcontextprotocol\/(sdk|server)|ajv|ajv-formats|commander|fastest-levenshtein|get-tsconfig|p-limit|strip-json-comments|yaml)(\/|$)/;
+  /^(@modelcontextprotocol\/(sdk|server)|ajv|ajv-formats|commander|fastest-levenshtein|get-tsconfig|p-limit|yaml)(\/|$)/;
 
 const VIEW = "src/extensions/views/page";
 

@@ -157,6 +157,20 @@ test("a file of a package is found by Node's rules alone", async () => {
   expect((await toolsheet(root, ["call", "hi"])).stdout).toBe("built\n");
 });
 
+test("an alias of a tsconfig.json whose base is missing fails with that cause, until the base is there", async () => {
+  const root = project({
+    ...HELLO,
+    "tsconfig.json": JSON.stringify({ extends: "base", compilerOptions: { paths: { "@/*": ["./lib/*"] } } }),
+    "handlers/hi.ts": 'export { default } from "@/hi.js";',
+    "lib/hi.ts": HELLO["handlers/hi.ts"],
+  });
+  const cause = expect.stringMatching(/tsconfig\.json do not apply: File 'base' not found/);
+  expect(await diagnosticsOf(root)).toMatchObject([{ code: "bad-module", file: "handlers/hi.ts", message: cause }]);
+  expect((await toolsheet(root, ["call", "hi"])).stderr).toEqual(cause);
+  write(root, { "node_modules/base/tsconfig.json": "{}" });
+  expect((await toolsheet(root, ["call", "hi"])).stdout).toBe("hi\n");
+});
+
 test.each(["package.json", "tsconfig.json"])("a broken %s is reported by its name", async (file) => {
   const root = project({ ...HELLO, [file]: '{ "a": ' });
   expect(await diagnosticsOf(root)).toMatchObject([{ code: "bad-module", file }]);

@@ -130,7 +130,7 @@ export const TYPESCRIPT = {
         'import d from "./d.cjs"; const [en, file] = ["en", "en.json"];',
         '[require(`./a/${en}.json`), (await import("./b/" + en.toLowerCase() + ".json")).default, (await import(`./c/${file}`)).default, d(en)]',
       ),
-      "d.cjs": "module.exports = (name) => require('./d/'+name+'.json');",
+      "d.cjs": "module.exports = (name) => '//' && require('./d/'+name+'.json');",
       ...Object.fromEntries([..."abcd"].map((name, index) => [`${name}/en.json`, String(index)])),
     },
     [0, 1, 2, 3],
@@ -150,7 +150,7 @@ export const TYPESCRIPT = {
   "tsconfig paths": [
     {
       "tsconfig.json": json({
-        extends: ["absent-base/tsconfig.json", "./conf/base.json"],
+        extends: ["./conf/base.json"],
         compilerOptions: {
           paths: { "@/*": ["absent/*", "lib/*"], "@/deep/*": ["${configDir}/src/other/*"], taken: ["lib/a.ts"] },
         },
@@ -165,6 +165,14 @@ export const TYPESCRIPT = {
       ...pkg("taken", {}, { "index.js": "" }),
     },
     [1, 2, 1, 1],
+  ],
+  "a tsconfig.json whose base is not installed": [
+    {
+      "tsconfig.json": json({ extends: "absent" }),
+      "main.ts": gives('import { one } from "./a.js";', "[one]"),
+      "a.ts": ONE,
+    },
+    [1],
   ],
   JSON: [
     {

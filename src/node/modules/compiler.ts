@@ -3,40 +3,12 @@ import { createRequire } from "node:module";
 import { dirname, join, parse, resolve } from "node:path";
 import type { BuildFailure, BuildOptions, BuildResult } from "esbuild";
 import { cacheFolder, digest, readCachedBytes, writeCached } from "../../util/cache.js";
-import type { Dict } from "../../util/json.js";
 import { memoize } from "../../util/memoize.js";
 import { BUILD } from "../../util/package.js";
 import { relativePath } from "../../util/paths.js";
+import { type Compiled, type Fault, faultIn, isBundle, prebuiltName } from "./compiled.js";
 import { DATA, JAVASCRIPT, readPackage } from "./files.js";
-import { type CompilerOptions, optionsIn } from "./tsconfig.js";
-
-export interface Compiled {
-  /** An ES module whose first line is free. Absent where Node runs the file as it is, as it does CommonJS. */
-  code?: string;
-  /** Each name that the file imports or requires, where it is written out. */
-  imports: { path: string; kind: string }[];
-  /** Absent where only running the file would tell. */
-  exports?: string[];
-  /** The URL of each import, if it was settled ahead. It may be relative to the file. */
-  links?: Dict<string>;
-}
-
-export interface Fault {
-  fault: string;
-  file: string;
-  line: number;
-  column: number;
-}
-
-export const describeFault = (root: string, { file, line, column, fault }: Fault) =>
-  `${relativePath(root, file)}:${line}:${column}: ${fault}`;
-
-/** In a bundle's root, this holds its compiled modules, so that it needs neither a compiler nor a cache. */
-export const PREBUILT_FOLDER = ".toolsheet-modules";
-export const isBundle = (root: string) => existsSync(join(root, PREBUILT_FOLDER));
-/** For each handler whose code a bundle holds under another path than the manifest's, as a link's is, that path. */
-export const MOVED_FILE = `${PREBUILT_FOLDER}/moved.json`;
-export const prebuiltName = (path: string) => `${PREBUILT_FOLDER}/${digest(path)}.json`;
+import { type Tsconfig, tsconfigIn } from "./tsconfig.js";
 
 /** The time of one build grows with the square of its entry points. */
 const FILES_A_BUILD = 500;
@@ -75,10 +47,11 @@ export class Compiler {
   }
 
   /** What the nearest tsconfig.json and package.json say. */
-  readonly settingsIn = memoize((folder: string): { options?: CompilerOptions; name?: string; type?: string } => {
+  readonly settingsIn = memoize((folder: string): { tsconfig?: Tsconfig; name?: string; type?: string } => {
     const above = folder === dirname(folder) ? {} : this.settingsIn(dirname(folder));
     const { name, type } = existsSync(join(folder, "package.json")) ? readPackage(folder) : above;
-    return { name, type, options: optionsIn(folder) ?? (folder.includes("node_modules") ? undefined : above.options) };
+    const tsconfig = tsconfigIn(folder) ?? (folder.includes("node_modules") ? undefined : above.tsconfig);
+    return { name, type, tsconfig };
   });
 
   async compile(files: string[]): Promise<Results> {
@@ -138,7 +111,8 @@ export class Compiler {
 
   #keyOf(file: string): string | undefined {
     if (!existsSync(file)) return undefined;
-    return BUILD + digest(JSON.stringify(this.settingsIn(dirname(file))) + readFileSync(file, "latin1"));
+    const { type, tsconfig } = this.settingsIn(dirname(file));
+    return BUILD + digest(JSON.stringify([type, tsconfig?.key]) + readFileSync(file, "latin1"));
   }
 
   /** What is known of a file without compiling it. */
@@ -190,13 +164,6 @@ export class Compiler {
     });
   }
 }
-
-export const faultIn = (file: string, fault: string, line = 1, column = 0): Fault => ({
-  file,
-  fault,
-  line,
-  column: column + 1,
-});
 
 /**
  * Lets TypeScript that assigns to `module.exports` run as an ES module. Like Node, it reads the names of the exports

@@ -1,10 +1,11 @@
 import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
-import { resolve } from "node:path";
+import { dirname, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type Dict, own } from "../../util/json.js";
-import { type Compiled, Compiler, type Fault, faultIn, MOVED_FILE } from "./compiler.js";
-import { isProjectFile } from "./files.js";
+import { type Compiled, type Fault, faultIn, MOVED_FILE } from "./compiled.js";
+import type { Compiler } from "./compiler.js";
+import { isPath, isProjectFile } from "./files.js";
 import type { ScopeOptions } from "./hooks.js";
 import { connectHooks } from "./register.js";
 
@@ -28,12 +29,13 @@ export class ModuleGraph {
 
   /** Compiles these files and all that they import. A module without faults is never compiled again. */
   async add(paths: string[]): Promise<void> {
+    const { Compiler } = await import("./compiler.js");
     const compiler = new Compiler(this.scope.root, this.scope.esbuild);
     const seen = new Set<string>();
     for (let wave = paths.map((path) => this.fileOf(path)); wave.length > 0; ) {
       wave = wave.filter((file) => !seen.has(file) && seen.add(file));
       for (const [file, module] of await compiler.compile(wave.filter((file) => !this.#linked(file))))
-        this.modules.set(file, "fault" in module ? module : await this.#link(file, module));
+        this.modules.set(file, "fault" in module ? module : await this.#link(file, module, compiler));
       wave = wave.flatMap((file) => this.#linked(file)?.files ?? []);
     }
   }
@@ -53,7 +55,7 @@ export class ModuleGraph {
     return module && "files" in module ? module : undefined;
   }
 
-  async #link(importer: string, module: Compiled): Promise<Linked | Fault> {
+  async #link(importer: string, module: Compiled, compiler: Compiler): Promise<Linked | Fault> {
     const linked = { ...module, links: {} as Dict<string>, files: [] as string[], others: [] as string[] };
     for (const { path: specifier, kind } of module.imports) {
       if (specifier === "toolsheet" || isBuiltin(specifier)) continue;
@@ -62,7 +64,7 @@ export class ModuleGraph {
         ? requiredUrl(specifier, importer)
         : (await connectHooks()).send({ ...this.scope, type: "resolve", specifier, importer });
       // What `import()` or `require()` names may be optional: the module can catch its absence.
-      if (!url && kind === "import-statement") return unresolved(specifier, importer);
+      if (!url && kind === "import-statement") return unresolved(specifier, importer, compiler);
       if (!url.startsWith("file:")) continue;
       const file = fileURLToPath(url);
       if (!isRequired) linked.links[specifier] = url;
@@ -80,9 +82,15 @@ function requiredUrl(specifier: string, importer: string): string {
   }
 }
 
-function unresolved(specifier: string, file: string): Fault {
+function unresolved(specifier: string, file: string, compiler: Compiler): Fault {
   const source = readFileSync(file, "utf8");
   const quoted = [`"${specifier}"`, `'${specifier}'`].find((text) => source.includes(text)) ?? "";
   const before = source.slice(0, source.indexOf(quoted)).split("\n");
-  return faultIn(file, `Could not resolve "${specifier}"`, before.length, before.at(-1)?.length);
+  const cause = !isPath(specifier) && compiler.settingsIn(dirname(file)).tsconfig?.fault;
+  return faultIn(
+    file,
+    `Could not resolve "${specifier}"${cause ? `. ${cause}` : ""}`,
+    before.length,
+    before.at(-1)?.length,
+  );
 }

@@ -2,9 +2,9 @@ import { isBuiltin, type LoadFnOutput, type ResolveFnOutput, type ResolveHookCon
 import { dirname, resolve as resolvePath } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type Dict, own } from "../../util/json.js";
-import { type Compiled, Compiler, describeFault } from "./compiler.js";
+import { type Compiled, describeFault } from "./compiled.js";
+import { Compiler } from "./compiler.js";
 import { findFile, findPackage, isPath, isProjectFile } from "./files.js";
-import { aliasesOf } from "./tsconfig.js";
 
 // Node's module hooks. They touch only the files that a loader has imported, and what those import.
 // Older versions of Node run them on a thread of their own, where `next` gives a promise. So they share no memory with
@@ -81,16 +81,20 @@ function after<T, R>(
 /** The URL that a specifier means, by TypeScript's rules and then by Node's. */
 function locate(specifier: string, importer: string, { compiler }: Scope, next: Resolve): Eventually<string> {
   const folder = dirname(importer);
-  const { name, options = {} } = compiler.settingsIn(folder);
+  const { name, tsconfig } = compiler.settingsIn(folder);
   const slash = /(^|\/)\.{0,2}$/.test(specifier) ? "/" : "";
-  const candidates = isPath(specifier) ? [resolvePath(folder, specifier) + slash] : aliasesOf(specifier, options);
+  const candidates = isPath(specifier)
+    ? [resolvePath(folder, specifier) + slash]
+    : (tsconfig?.aliasesOf(specifier) ?? []);
   const file = candidates.map(findFile).find(Boolean);
   if (file) return pathToFileURL(file).href;
 
   // Node is not asked about a missing package. It would remember the absence, even after the package is installed.
   const [wanted] = /^(@[^/]+\/)?[^./#:][^/:]*(?=\/|$)/.exec(specifier) ?? [];
   if (wanted && wanted !== name && !process.versions.pnp && !findPackage(wanted, folder)) {
-    const message = `Cannot find package '${wanted}' imported from ${importer}`;
+    const message = [`Cannot find package '${wanted}' imported from ${importer}`, tsconfig?.fault]
+      .filter(Boolean)
+      .join(". ");
     throw Object.assign(new Error(message), { code: "ERR_MODULE_NOT_FOUND" });
   }
   return after(

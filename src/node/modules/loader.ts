@@ -8,7 +8,7 @@ import { valueAt } from "../../util/json.js";
 import { distPath, IS_COMMAND, runningApi } from "../../util/package.js";
 import { isInside } from "../../util/paths.js";
 import { suggest } from "../../util/text.js";
-import { type Compiled, isBundle } from "./compiler.js";
+import { type Compiled, isBundle } from "./compiled.js";
 import { CODE, findPackage, isPath } from "./files.js";
 import { ModuleGraph } from "./graph.js";
 import { connectHooks } from "./register.js";

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import module from "node:module";
 import { HOOKS_SOURCE, importModule } from "../../util/package.js";
-import { initialize, load, type Message, resolve } from "./hooks.js";
+import type { Message } from "./hooks.js";
 
 /**
  * For each major version of Node, the first release whose in-thread hooks leave CommonJS modules their real `require`.
@@ -28,6 +28,7 @@ async function register(): Promise<Hooks> {
     resolve(name: string): string;
   };
   if (registerHooks && minor + patch / 100 >= (IN_THREAD_SINCE[major] ?? 0)) {
+    const { initialize, load, resolve } = await import("./hooks.js");
     initialize(protocol);
     registerHooks({ resolve, load });
   } else module.register(javascriptUrl(HOOKS_SOURCE), { data: protocol });

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import { basename, dirname, join, posix, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import stripJsonComments from "strip-json-comments";
+import { transform } from "esbuild";
 import { isModule, type Manifest } from "../../manifest/types.js";
-import { describeFault, MOVED_FILE, PREBUILT_FOLDER, prebuiltName } from "../../node/modules/compiler.js";
+import { describeFault, MOVED_FILE, PREBUILT_FOLDER, prebuiltName } from "../../node/modules/compiled.js";
 import { DATA, findPackage, installedPackage, readPackage } from "../../node/modules/files.js";
 import { Modules } from "../../node/modules/loader.js";
 import { digest } from "../../util/cache.js";
@@ -65,7 +65,8 @@ export async function carryHandlers(
       continue;
     }
     const { files, others, links = {}, ...compiled } = module;
-    const code = DATA.test(file) ? "" : (compiled.code ?? stripJsonComments(readFileSync(file, "utf8")));
+    // CommonJS runs as it is written, so it is compiled here only to lose its comments.
+    const code = DATA.test(file) ? "" : (compiled.code ?? (await transform(readFileSync(file))).code);
     const named = namedIn(code, dirname(file));
     await graph.add(named.filter((at) => isOwnCode(at) && !graph.modules.has(at)));
     if (named.some((at) => !isInside(root, at) && !packageOf(at, root)))
