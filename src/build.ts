@@ -40,15 +40,6 @@ const externalPackages: Plugin = {
   },
 };
 
-/** json-schema-to-typescript loads Prettier even when, as in codegen, it is asked not to format. */
-const withoutPrettier: Plugin = {
-  name: "without-prettier",
-  setup(builder) {
-    builder.onResolve({ filter: /^prettier$/ }, ({ path }) => ({ path, namespace: "unused" }));
-    builder.onLoad({ filter: /./, namespace: "unused" }, () => ({ contents: "" }));
-  },
-};
-
 /** Importing a built-in module sets up all of its lazy exports, which slows a start. `getBuiltinModule` does not. */
 const builtinsOnDemand: Plugin = {
   name: "builtins-on-demand",
@@ -132,7 +123,6 @@ const tools = await build({
   outExtension: { ".js": ".cjs" },
   format: "cjs",
   metafile: true,
-  plugins: [withoutPrettier],
 });
 await build({
   ...common,
@@ -195,9 +185,15 @@ const bundled = new Set(
     (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
   ),
 );
-const licences = [...bundled].sort().map((folder) => {
+const builtIn = [...bundled].sort().map((folder) => {
+  const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));
   const file = readdirSync(folder).find((name) => /^licen[cs]e/i.test(name));
   if (!file) throw new Error(`${folder} is bundled, but has no licence file.`);
-  return `# ${folder.replace(/^.*node_modules\//, "")}\n\n${readFileSync(join(folder, file), "utf8")}`;
+  return { name, version, licence: readFileSync(join(folder, file), "utf8") };
 });
-writeFileSync("dist/THIRD-PARTY-LICENSES.txt", licences.join("\n\n"));
+// `npm audit` does not see these copies, so whoever reads an advisory needs their versions.
+writeFileSync("dist/BUILT-IN-PACKAGES.txt", builtIn.map(({ name, version }) => `${name}@${version}\n`).join(""));
+writeFileSync(
+  "dist/THIRD-PARTY-LICENSES.txt",
+  builtIn.map(({ name, licence }) => `# ${name}\n\n${licence}`).join("\n\n"),
+);

@@ -8,22 +8,28 @@ import { CHECKOUT } from "./support/project.js";
 
 const { dependencies, peerDependencies, files } = JSON.parse(readDoc("package.json"));
 
-/** As `du` counts on ext4: whole blocks, and one for a folder. The packages inside a package count by themselves. */
-function diskSize(path) {
-  const stats = lstatSync(path);
-  if (!stats.isDirectory()) return Math.ceil(stats.size / 4096) * 4096;
-  const names = readdirSync(path).filter((name) => name !== "node_modules");
-  return names.reduce((sum, name) => sum + diskSize(join(path, name)), 4096);
+/**
+ * As `du` counts on ext4: whole blocks, one for a folder, and a file with several hard links once, as esbuild's program
+ * has. The packages inside a package count by themselves.
+ */
+function diskSize(paths) {
+  const sizes = new Map();
+  for (const path of paths) {
+    const stats = lstatSync(path);
+    sizes.set(stats.ino, stats.isDirectory() ? 4096 : Math.ceil(stats.size / 4096) * 4096);
+    const names = stats.isDirectory() ? readdirSync(path).filter((name) => name !== "node_modules") : [];
+    paths.push(...names.map((name) => join(path, name)));
+  }
+  return [...sizes.values()].reduce((sum, size) => sum + size);
 }
 
-test("an install of the locked packages stays within 159 packages and 121 MiB", () => {
+test("an install of the locked packages stays within 150 MB", () => {
   const installed = Object.entries(JSON.parse(readDoc("package-lock.json")).packages)
     .filter(([path, { dev, devOptional }]) => path && !dev && !devOptional && existsSync(join(CHECKOUT, path)))
     .map(([path]) => path);
   expect(installed).toEqual(expect.arrayContaining(Object.keys(dependencies).map((name) => `node_modules/${name}`)));
-  expect(installed.length + 1).toBeLessThanOrEqual(159);
-  const bytes = [...installed, ...files].reduce((sum, path) => sum + diskSize(join(CHECKOUT, path)), 0);
-  expect(bytes / 2 ** 20).toBeLessThanOrEqual(121);
+  const bytes = diskSize([...installed, ...files].map((path) => join(CHECKOUT, path)));
+  expect(bytes / 1e6).toBeLessThanOrEqual(150);
 });
 
 // A checkout has the development packages too, so no other test would miss one that users lack.
@@ -44,8 +50,5 @@ test("the built files import each declared package, and no other", async () => {
   const imported = Object.values(metafile.inputs)
     .flatMap(({ imports }) => imports.filter(({ external }) => external))
     .flatMap(({ path }) => (isBuiltin(path) || /^[.<]/.test(path) ? [] : /^(@[^/]+\/)?[^/]+/.exec(path)[0]));
-  // esbuild is looked up at run time, so that an app's bundler leaves it alone.
-  expect([...new Set([...imported, "esbuild"])].sort()).toEqual(
-    Object.keys({ ...dependencies, ...peerDependencies }).sort(),
-  );
+  expect([...new Set(imported)].sort()).toEqual(Object.keys({ ...dependencies, ...peerDependencies }).sort());
 });

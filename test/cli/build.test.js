@@ -1,13 +1,26 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { expect, test } from "vitest";
 import { readDoc } from "../support/docs.js";
-import { BIN, exec, project } from "../support/project.js";
+import { BIN, CHECKOUT, exec, project } from "../support/project.js";
 
 const map = JSON.parse(readDoc("dist/bundle.cjs.map"));
 
-test("the docs name the packages that the command carries", () => {
-  const carried = map.sources.flatMap((path) => /.*node_modules\/((?:@[^/]+\/)?[^/]+)/.exec(path)?.[1] ?? []);
-  const [, list] = /The command carries (.*?)\.\s/s.exec(readDoc("docs/architecture.md"));
-  expect([...list.matchAll(/`(.+?)`/g)].map(([, name]) => name)).toEqual([...new Set(carried)].sort());
+test("the build lists each package that it carries, at the version that is locked", () => {
+  const tools = readdirSync(join(CHECKOUT, "dist/packages")).flatMap(
+    (name) => readDoc(`dist/packages/${name}`).match(/(?<=^\/\/ )node_modules\/.*/gm) ?? [],
+  );
+  const { packages } = JSON.parse(readDoc("package-lock.json"));
+  const idOf = (folder) => `${folder.replace(/.*node_modules\//, "")}@${packages[folder].version}`;
+  const carried = [...map.sources, ...tools]
+    .map((path) => /node_modules\/(.*node_modules\/)?(@[^/]+\/)?[^/]+/.exec(path)?.[0])
+    // A package's own source map may name what its authors built into it.
+    .filter((folder) => folder in packages);
+  expect(carried).toEqual(expect.arrayContaining(["node_modules/yaml", "node_modules/chokidar"]));
+  const listed = readDoc("dist/BUILT-IN-PACKAGES.txt").trimEnd().split("\n");
+  const inPages = ["node_modules/preact", "node_modules/react"];
+  expect(listed).toEqual(expect.arrayContaining([...new Set([...carried, ...inPages])].map(idOf)));
+  expect(Object.keys(packages).map(idOf)).toEqual(expect.arrayContaining(listed));
 });
 
 test("the SDKs keep their own validators and Node's AbortController", () => {
