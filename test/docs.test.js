@@ -8,7 +8,7 @@ import { CHECKOUT, project, toolsheet } from "./support/project.js";
 const MANUAL = readdirSync(join(CHECKOUT, "docs"), { recursive: true })
   .filter((path) => path.endsWith(".md"))
   .map((path) => join("docs", path));
-const PAGES = ["README.md", ...MANUAL];
+const PAGES = ["README.md", "CHANGELOG.md", ...MANUAL];
 
 const proseOf = (page) => readDoc(page).replace(/^( *)(`{3,}).*?^\1\2$/gms, "");
 
@@ -41,7 +41,9 @@ test("every link within the manual leads to a file, and to a heading in it", () 
 });
 
 test("the index names every page", () => {
-  expect(["docs/README.md", ...linksOf("docs/README.md").map(({ path }) => path)].sort()).toEqual(MANUAL.toSorted());
+  expect(["docs/README.md", ...linksOf("docs/README.md").map(({ path }) => path)].sort()).toEqual(
+    ["CHANGELOG.md", ...MANUAL].sort(),
+  );
 });
 
 test("prose and tables fit in 100 columns, apart from a long URL", () => {
