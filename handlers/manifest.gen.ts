@@ -3,15 +3,15 @@
 /* eslint-disable */
 import type { generated as _ } from "toolsheet";
 
-export type Tool<Name extends keyof Tools> = _.Tool<Tools[Name], HandlerContext>;
-export type Resource<Name extends keyof Resources> = _.Resource<Resources[Name], HandlerContext>;
-export type Prompt<Name extends keyof Prompts> = _.Prompt<Prompts[Name], HandlerContext>;
-export type Completion = _.Completion<HandlerContext>;
-export type ResourceList = _.ResourceList<HandlerContext>;
-export type Step<Entry extends keyof Steps, Name extends keyof Steps[Entry]> = _.Step<Steps[Entry][Name], HandlerContext>;
-export type Middleware = _.Middleware<HandlerContext, Tools, Resources, Prompts>;
-export type HandlerContext = _.HandlerContext<Context, Sources, Tools, _Arguments>;
-export type Context = _.Context<State, Env>;
+export type Tool<Name extends keyof Tools> = _.Tool<Tools[Name], Context>;
+export type Resource<Name extends keyof Resources> = _.Resource<Resources[Name], Context>;
+export type Prompt<Name extends keyof Prompts> = _.Prompt<Prompts[Name], Context>;
+export type Completion = _.Completion<Context>;
+export type ResourceList = _.ResourceList<Context>;
+export type Step<Entry extends keyof Steps, Name extends keyof Steps[Entry]> = _.Step<Steps[Entry][Name], Context>;
+export type Middleware = _.Middleware<Context, Tools, Resources, Prompts>;
+export type Context = _.HandlerContext<_.Context<State, Env>, Sources, Tools, _Arguments>;
+export type HandlerContext = Context;
 export type SetupContext = _.SetupContext<Env>;
 export type State = _.StateOf<typeof import("./setup.js").default>;
 

@@ -52,35 +52,21 @@ export interface Context<State = unknown, Variables = Env> extends Announcements
   once<T>(key: string, work: (idempotencyKey: string) => T | Promise<T>): Promise<T>;
 }
 
-/** No value has this type. The compiler finds that out only after it has seen the `void`. */
-// biome-ignore lint/suspicious/noConfusingVoidType: `undefined` here would be simplified away at once
-type Absent = void & { is: 0 } & { is: 1 };
-
-/**
- * Members that a handler always gets, but that a context built by hand in a unit test may lack. They are optional, yet
- * reading one never gives `undefined`, because the compiler does not add that to a mapped member whose type has `void`.
- */
-export type Provided<Members> = { [Key in keyof Partial<Members>]: Members[Key] | Absent };
-
 /** The members through which a handler uses the rest of its manifest. */
-export interface ManifestAccess<Sources, Call> {
+export interface ManifestAccess<Sources, Call, Steps> {
   /** The manifest's sources, by name. */
   readonly sources: Sources;
   /** Calls another tool as the same caller, and gives its value. A failure throws. */
   call: Call;
-}
-
-export interface EarlierSteps<Values> {
   /** In a step, the values of the steps before it. */
-  steps: Values;
+  steps: Steps;
 }
 
 /** It is declared as a method, so that a `call` that takes only one project's tools fits it. */
 type CallAnyTool = { call(name: string, input?: Record<string, unknown>): Promise<unknown> }["call"];
 
-/** A handler's second argument in any project. The generated type of this name knows the project's sources and tools. */
-export type HandlerContext = Context &
-  Provided<ManifestAccess<Record<string, unknown>, CallAnyTool> & EarlierSteps<Record<string, unknown>>>;
+/** A handler's second argument in any project. The generated `Context` knows the project's sources and tools. */
+export type HandlerContext = Context & ManifestAccess<Record<string, unknown>, CallAnyTool, Record<string, unknown>>;
 
 /** The setup module's argument. */
 export interface SetupContext<Variables = Env> extends Announcements {

@@ -1,7 +1,7 @@
 // The helper types that a project's generated `manifest.gen.ts` imports.
 
 import type { ContentBlock, PromptResult, ResourceLink, ResourceResult, ToolResult } from "./content.js";
-import type { Context, EarlierSteps, ManifestAccess, Provided } from "./context.js";
+import type { Context, ManifestAccess } from "./context.js";
 import type { MiddlewareCall, Next } from "./middleware.js";
 import type { QueryResult } from "./sources.js";
 
@@ -65,12 +65,12 @@ type CallTool<Tools, Arguments> = <Name extends keyof Tools & string>(
 ) => Promise<Value<Tools[Name]>>;
 
 export type HandlerContext<Base extends Context<unknown, unknown>, Sources, Tools, Arguments> = Base &
-  Provided<ManifestAccess<Sources, CallTool<Tools, Arguments>>>;
+  ManifestAccess<Sources, CallTool<Tools, Arguments>, Record<never, never>>;
 
 export type Step<Declared, Ctx> = Handler<
   InputIn<Declared>,
   AnyResult,
-  Ctx & Provided<EarlierSteps<Declared extends { steps: infer Values } ? Values : never>>
+  Ctx & { steps: Declared extends { steps: infer Values } ? Values : never }
 >;
 
 // The values of `sql` steps.

@@ -2,6 +2,7 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { expect, test } from "vitest";
+import { readDoc } from "../support/docs.js";
 import { project, toolsheet, tsc } from "../support/project.js";
 
 const MANIFEST = `
@@ -91,37 +92,23 @@ export const use: Tool<"ping"> = async (_input, ctx) => {
 export const step: Step<"refund", "mail"> = (_input, ctx) => [helper(ctx), shared(ctx), ctx.call("ping")];
 export const complete: Completion = (_input, ctx) => ctx.call("names");`;
 
-// Each of these compiled before a context had sources and tools.
+// As in a unit test, which gives a handler only the members that it uses.
 const BY_HAND = `${HEADER}
-import { price } from "./tools.js";
-const unused = (): never => { throw new Error(); };
-const members = {
-  state: undefined, env: {}, trace: {}, signal: new AbortController().signal, log() {}, progress() {}, elicit: unused,
-  sample: unused, roots: unused, can: unused, background: unused, once: unused, resourceUpdated() {}, listChanged() {},
-};
-type Second = Parameters<Tool<"price">>[1];
-interface Mine extends Context { calls: string[]; steps: number }
-interface Derived extends Second { more: 1 }
-declare const Base: new () => Context;
-class Fake extends Base implements Context { calls = 0; }
-const make = (overrides: Partial<Context>): Context => ({ ...members, ...overrides });
-const mine: Mine = { ...members, calls: [], steps: 0 };
-const derived: Derived = { ...members, more: 1 };
-const second: Second = mine;
-const imported: toolsheet.Context<undefined, {}> = members;
-const rest: Omit<Second, "state"> = members;
+import { mail, price } from "./tools.js";
+declare const sources: Context["sources"];
+declare const steps: Parameters<typeof mail>[1]["steps"];
+const contextWith = (members: Partial<Context>) => ({ env: {}, ...members }) as Context;
 const input = { id: 1, currency: "EUR" };
-await price(input, { ...members });
-await price(input, { ...rest, state: undefined });
 await price(input, {} as Context);
-await Promise.all([price(input, make({})), price(input, mine), price(input, derived), price(input, second), price(input, imported), price(input, new Fake())]);
+await price(input, contextWith({ log() {}, sources }));
+await price(input, { ...contextWith({}), sources });
+await mail(input, { ...contextWith({}), steps });
 export const annotated: Tool<"ping"> = (_input, ctx: Context) => price(input, ctx);
 export const general: Tool<"ping"> = (_input, ctx: toolsheet.Context) => ctx.env.ANY;
-export const plain: (given: typeof input, ctx: Context) => unknown = price;
-export const keys: Same<keyof Context, keyof typeof members | "user"> = true;`;
+true satisfies Same<Context, HandlerContext>;`;
 
 test.each([{}, { noUncheckedIndexedAccess: true, exactOptionalPropertyTypes: true, declaration: true }])(
-  "handlers use the manifest, and a context built by hand still fits them, with %j",
+  "handlers use the manifest, and a context built by hand fits them, with %j",
   async (options) => {
     const root = await generated({ "handlers/uses.ts": USES, "handlers/by-hand.ts": BY_HAND });
     expect((await tsc(root, options)).stdout).toBe("");
@@ -150,7 +137,7 @@ const MISUSES = [
   [inTool("ctx.sources.bd"), "'bd' does not exist"],
   [inTool('ctx.sources.db.fetch("/")'), "'fetch' does not exist on type 'SqlSource'"],
   [inTool('ctx.sources.crm.query("")'), "'query' does not exist on type 'HttpSource'"],
-  [inTool("ctx.steps"), "'steps' does not exist on type 'HandlerContext'"],
+  [inTool("ctx.steps.order"), "'order' does not exist"],
   [inStep("ctx.steps.last"), "'last' does not exist"],
   [inStep("ctx.steps.mail"), "'mail' does not exist"],
   [inStep("ctx.steps.all.changes"), "'changes' does not exist"],
@@ -181,8 +168,10 @@ test("each misuse fails tsc, with an error that names it", async () => {
   ]);
 });
 
-test("schemas keep their names, stubs compile, and a middleware stub lets no call pass", async () => {
-  const names = ["Middleware", "ToolsheetMiddleware", "Step", "Steps", "Sources", "HandlerContext", "Record", "Entry"];
+test("a schema gives way to an export, stubs compile, and a middleware stub lets no call pass", async () => {
+  const exported = readDoc("handlers/manifest.gen.ts").match(/(?<=^export \w+ )(?!Product|Category)[A-Z]\w+/gm);
+  expect(exported).toEqual(expect.arrayContaining(["Tool", "Steps", "Middleware"]));
+  const names = [...exported, "Record", "Entry"];
   const root = project({
     "manifest/a.yaml": {
       schemas: Object.fromEntries(names.map((name) => [name, { const: name }])),
@@ -194,14 +183,14 @@ test("schemas keep their names, stubs compile, and a middleware stub lets no cal
     },
     "manifest/b.yaml": { defaults: { middleware: ["handlers/later.ts"] } },
     "handlers/names.ts": `import type * as gen from "./manifest.gen.js";
-export const values: [${names.map((name) => `gen.${name}`)}] = ${JSON.stringify(names)};`,
+export const values: [${names.map((name) => `gen.${name}${exported.includes(name) ? "Schema" : ""}`)}] = ${JSON.stringify(names)};`,
   });
   await toolsheet(root, ["codegen"]);
   const read = (name) => readFileSync(join(root, `handlers/${name}.ts`), "utf8");
   expect([(await tsc(root)).stdout, read("later"), read("step")]).toEqual([
     "",
-    expect.stringContaining(": ToolsheetMiddleware2 = async (_call, _next)"),
-    expect.stringContaining(': ToolsheetStep<"staged", "first"> & ToolsheetStep<"staged", "second"> ='),
+    expect.stringContaining(": Middleware = async (_call, _next)"),
+    expect.stringContaining(': Step<"staged", "first"> & Step<"staged", "second"> ='),
   ]);
   const { status, stdout, stderr } = await toolsheet(root, ["call", "guarded"]);
   expect([status, stdout, stderr]).toEqual([

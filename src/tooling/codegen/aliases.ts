@@ -3,7 +3,7 @@ import { canonicalize } from "../../schema/canonical.js";
 import { definition, defName, refTo } from "../../schema/inspect.js";
 import { type Schema, type SchemaObject, walk } from "../../schema/walk.js";
 import { own } from "../../util/json.js";
-import { claim, pascalCase, type TypeNames } from "./names.js";
+import { claim, pascalCase, schemaTypeNames } from "./names.js";
 import { docComment, printType } from "./print-type.js";
 
 /** Whether a schema has a default anywhere, including in what it refers to. */
@@ -32,16 +32,16 @@ interface Use {
  */
 export class Aliases {
   readonly lines: string[] = [];
+  readonly #exported: Map<string, string>;
   readonly #taken = new Set<string>();
   /** The name of each private alias, by what it stands for. */
   readonly #private = new Map<string, string>();
   readonly #defaults = new Map<string, boolean>();
   readonly #pending: (() => Promise<void>)[] = [];
 
-  constructor(
-    private readonly shared: Manifest["schemas"],
-    private readonly exported: TypeNames["schemas"],
-  ) {}
+  constructor(private readonly shared: Manifest["schemas"]) {
+    this.#exported = schemaTypeNames(shared);
+  }
 
   print(schema: Schema, use: Use): Promise<string> {
     return printType(schema, { ...use, nameOf: (ref) => this.#nameOf(ref, use) });
@@ -49,7 +49,7 @@ export class Aliases {
 
   async declareAll(): Promise<void> {
     const lookUp = { get: (name: string) => own(this.shared, name), names: () => [] };
-    for (const [name, type] of this.exported) {
+    for (const [name, type] of this.#exported) {
       const { schema: root } = canonicalize({ $ref: name }, lookUp, () => {});
       await this.#declare(`export type ${type}`, refTo(name), { root, owner: name, filled: false });
     }
@@ -65,7 +65,7 @@ export class Aliases {
 
   #nameOf(ref: string, use: Use): string {
     const name = defName(ref);
-    const exported = this.exported.get(name);
+    const exported = this.#exported.get(name);
     if (exported && !(use.filled && this.#hasDefaults(use.root, ref))) return exported;
     const meaning = exported ? `${name} filled` : `${use.owner} ${name}`;
     const key = `${meaning} ${use.filled}`;

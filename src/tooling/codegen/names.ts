@@ -11,16 +11,8 @@ export function pascalCase(name: string): string {
 }
 
 /** A schema with one of these names is renamed. Adding to the list would rename a type that someone imports. */
-const RESERVED = "Tool Tools Resource Resources Prompt Prompts Completion ResourceList Context SetupContext Env State";
-
-/** Types of toolsheet's own that are renamed if a schema has the same name. */
-const YIELDING = ["HandlerContext", "Middleware", "Sources", "Step", "Steps"] as const;
-
-export interface TypeNames {
-  /** The type of each shared schema. */
-  schemas: Map<string, string>;
-  own: Record<(typeof YIELDING)[number], string>;
-}
+const EXPORTS = `Tool Tools Resource Resources Prompt Prompts Step Steps Completion ResourceList Middleware
+  Context HandlerContext SetupContext Env State Sources`.split(/\s+/);
 
 /** Takes the name that is wanted if it is free, and otherwise the fallback, with a number if need be. */
 export function claim(taken: Set<string>, wanted: string, fallback = `${wanted}Schema`): string {
@@ -30,10 +22,8 @@ export function claim(taken: Set<string>, wanted: string, fallback = `${wanted}S
   return name;
 }
 
-/** The names that the generated file exports. They do not depend on the entries. */
-export function typeNames(manifest: Manifest): TypeNames {
-  const taken = new Set(RESERVED.split(" "));
-  const schemas = new Map(Object.keys(manifest.schemas).map((name) => [name, claim(taken, pascalCase(name))]));
-  const own = Object.fromEntries(YIELDING.map((name) => [name, claim(taken, name, `Toolsheet${name}`)]));
-  return { schemas, own: own as TypeNames["own"] };
+/** The name of each shared schema's type. */
+export function schemaTypeNames(schemas: Manifest["schemas"]): Map<string, string> {
+  const taken = new Set(EXPORTS);
+  return new Map(Object.keys(schemas).map((name) => [name, claim(taken, pascalCase(name))]));
 }

@@ -1,6 +1,6 @@
 import { type Manifest, parseModule } from "../../manifest/types.js";
 import { type Dict, unique } from "../../util/json.js";
-import { pascalCase, typeNames } from "./names.js";
+import { pascalCase } from "./names.js";
 import { GENERATED_FILE, importPath } from "./types.js";
 import { type HandlerUse, handlerUses } from "./uses.js";
 
@@ -15,7 +15,7 @@ export function generateStubs(manifest: Manifest, paths: Set<string>): Dict<stri
     ? [{ reference: manifest.setup, type: "SetupContext", name: "setup", label: "setup" }]
     : [];
   const files = new Map<string, Map<string, HandlerUse[]>>();
-  for (const use of [...setup, ...handlerUses(manifest, typeNames(manifest))]) {
+  for (const use of [...setup, ...handlerUses(manifest)]) {
     const { path, exported } = parseModule(use.reference);
     if (!paths.has(path)) continue;
     const exports = files.get(path) ?? new Map<string, HandlerUse[]>();

@@ -3,7 +3,7 @@ import { bindings } from "../../bindings/index.js";
 import { type Entry, KINDS, type Manifest, parseModule } from "../../manifest/types.js";
 import type { SchemaObject } from "../../schema/walk.js";
 import { Aliases, hasDefaults } from "./aliases.js";
-import { capitalize, type TypeNames, typeNames } from "./names.js";
+import { capitalize } from "./names.js";
 import { docComment, indent } from "./print-type.js";
 import { stepMembers } from "./steps.js";
 import { handlerUses } from "./uses.js";
@@ -17,9 +17,7 @@ export function importPath(from: string, to: string): string {
 
 /** The text of the generated file. It holds types only, and the same manifest always gives the same text. */
 export async function generateTypes(manifest: Manifest): Promise<string> {
-  const names = typeNames(manifest);
-  const { HandlerContext, Middleware, Sources, Step, Steps } = names.own;
-  const aliases = new Aliases(manifest.schemas, names.schemas);
+  const aliases = new Aliases(manifest.schemas);
   const print = (root: SchemaObject, owner: string, filled = false) => aliases.print(root, { root, owner, filled });
   async function member({ kind, name, input, output, listing }: Entry): Promise<string> {
     const lines = [`input: ${await print(input, `${kind} ${name} input`, true)}`];
@@ -38,7 +36,7 @@ export async function generateTypes(manifest: Manifest): Promise<string> {
       sent += `${JSON.stringify(name)}: ${await print(input, `tool ${name} arguments`)}\n`;
   }
   interfaces.push(
-    `/** Each step that is a handler, with what it gets. */\nexport interface ${Steps} {\n${stepMembers(manifest)}}\n`,
+    `/** Each step that is a handler, with what it gets. */\nexport interface Steps {\n${stepMembers(manifest)}}\n`,
     `/** What a caller sends to each tool whose input has defaults. */\ninterface _Arguments {\n${sent}}\n`,
   );
   await aliases.declareAll();
@@ -53,25 +51,25 @@ export async function generateTypes(manifest: Manifest): Promise<string> {
 /* eslint-disable */
 import type { generated as _ } from "toolsheet";
 
-export type Tool<Name extends keyof Tools> = _.Tool<${handledTool(manifest)}, ${HandlerContext}>;
-export type Resource<Name extends keyof Resources> = _.Resource<Resources[Name], ${HandlerContext}>;
-export type Prompt<Name extends keyof Prompts> = _.Prompt<Prompts[Name], ${HandlerContext}>;
-export type Completion = _.Completion<${HandlerContext}>;
-export type ResourceList = _.ResourceList<${HandlerContext}>;
-export type ${Step}<Entry extends keyof ${Steps}, Name extends keyof ${Steps}[Entry]> = _.Step<${Steps}[Entry][Name], ${HandlerContext}>;
-export type ${Middleware} = _.Middleware<${HandlerContext}, ${middlewareEntries(manifest)}>;
-export type ${HandlerContext} = _.HandlerContext<Context, ${Sources}, Tools, _Arguments>;
-export type Context = _.Context<State, Env>;
+export type Tool<Name extends keyof Tools> = _.Tool<${handledTool(manifest)}, Context>;
+export type Resource<Name extends keyof Resources> = _.Resource<Resources[Name], Context>;
+export type Prompt<Name extends keyof Prompts> = _.Prompt<Prompts[Name], Context>;
+export type Completion = _.Completion<Context>;
+export type ResourceList = _.ResourceList<Context>;
+export type Step<Entry extends keyof Steps, Name extends keyof Steps[Entry]> = _.Step<Steps[Entry][Name], Context>;
+export type Middleware = _.Middleware<Context, ${middlewareEntries(manifest)}>;
+export type Context = _.HandlerContext<_.Context<State, Env>, Sources, Tools, _Arguments>;
+export type HandlerContext = Context;
 export type SetupContext = _.SetupContext<Env>;
 export type State = ${setup ? `_.StateOf<${setup}>` : manifest.setup ? "unknown" : "undefined"};
 
 export type Env = {\n${variables.join("")}};
 
-export type ${Sources} = {\n${sourceMembers(manifest)}};
+export type Sources = {\n${sourceMembers(manifest)}};
 
 ${[...interfaces, ...aliases.lines].join("\n")}
 // An error below means that a handler does not match its YAML.
-export type _Checks = {\n${checks(manifest, names).join("\n")}\n};
+export type _Checks = {\n${checks(manifest).join("\n")}\n};
 `);
 }
 
@@ -109,8 +107,8 @@ function typeOfExport(reference: string): string | undefined {
     : undefined;
 }
 
-function checks(manifest: Manifest, names: TypeNames): string[] {
-  return handlerUses(manifest, names).flatMap(({ reference, type, label, isMiddleware }) => {
+function checks(manifest: Manifest): string[] {
+  return handlerUses(manifest).flatMap(({ reference, type, label, isMiddleware }) => {
     const actual = typeOfExport(reference);
     if (!actual) return [];
     const undeclared = isMiddleware ? "" : `, _.None<_.UndeclaredInputs<${type}, ${actual}>>`;

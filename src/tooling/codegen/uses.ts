@@ -1,6 +1,6 @@
 import { type Action, type Entry, isModule, type Manifest, parseModule } from "../../manifest/types.js";
 import { unique } from "../../util/json.js";
-import { capitalize, type TypeNames } from "./names.js";
+import { capitalize } from "./names.js";
 import { stepsKey } from "./steps.js";
 
 /** One place where the manifest binds a handler, or one middleware. */
@@ -13,7 +13,7 @@ export interface HandlerUse {
   isMiddleware?: boolean;
 }
 
-function usesIn(entry: Entry, { own }: TypeNames): HandlerUse[] {
+function usesIn(entry: Entry): HandlerUse[] {
   const { kind, name, action, complete = {}, list } = entry;
   const use = ({ traits: { module } }: Action, type: string, role: string): HandlerUse[] =>
     module
@@ -22,7 +22,7 @@ function usesIn(entry: Entry, { own }: TypeNames): HandlerUse[] {
   return [
     ...use(action, `${capitalize(kind)}<${JSON.stringify(name)}>`, ""),
     ...Object.entries(action.steps ?? {}).flatMap(([key, step]) =>
-      use(step, `${own.Step}<${stepsKey(entry)}, ${JSON.stringify(key)}>`, `step ${key} of`),
+      use(step, `Step<${stepsKey(entry)}, ${JSON.stringify(key)}>`, `step ${key} of`),
     ),
     ...(list ? use(list, "ResourceList", "list of") : []),
     ...Object.entries(complete).flatMap(([argument, completer]) =>
@@ -35,9 +35,9 @@ const spell = ({ path, exported }: { path: string; exported?: string }) =>
   exported === "default" ? path : `${path}#${exported}`;
 const normalize = (reference: string) => spell(parseModule(reference));
 
-export function handlerUses(manifest: Manifest, names: TypeNames): HandlerUse[] {
+export function handlerUses(manifest: Manifest): HandlerUse[] {
   const { entries, dependencies, setup } = manifest;
-  const handlers = entries.flatMap((entry) => usesIn(entry, names));
+  const handlers = entries.flatMap(usesIn);
   const others = new Set([...handlers.map(({ reference }) => reference), ...(setup ? [setup] : [])].map(normalize));
   // Middleware that no entry has inherited yet is known only as a module that the manifest needs.
   const unused = dependencies
@@ -49,7 +49,7 @@ export function handlerUses(manifest: Manifest, names: TypeNames): HandlerUse[] 
     ...handlers,
     ...middleware.map((reference) => ({
       reference,
-      type: names.own.Middleware,
+      type: "Middleware",
       name: "call",
       label: `middleware ${reference}`,
       isMiddleware: true,
