@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { manifestFormat } from "./manifest/format.js";
@@ -15,7 +15,7 @@ const VIEW = "src/extensions/views/page";
 
 const manifest = readFileSync("package.json", "utf8");
 const hash = createHash("sha1").update(manifest);
-const sources = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => file.endsWith(".ts"));
+const sources = readdirSync("src", { recursive: true, encoding: "utf8" }).filter((file) => /\.(ts|cjs)$/.test(file));
 for (const file of sources.sort()) hash.update(readFileSync(join("src", file)));
 
 const { version, devDependencies, peerDependencies } = JSON.parse(manifest);
@@ -65,7 +65,14 @@ const common: BuildOptions = {
 rmSync("dist", { recursive: true, force: true });
 
 // The module hooks, for versions of Node that run them on another thread. The name stands in for their URL in stacks.
-const hooks = await build({ ...common, entryPoints: ["src/node/modules/hooks.ts"], minify: true, write: false });
+const hooks = await build({
+  ...common,
+  entryPoints: ["src/node/modules/hooks.ts"],
+  minify: true,
+  write: false,
+  // They load from a `data:` URL, which has no `require`. The packages inside them require only built-in modules.
+  banner: { js: "const require = process.getBuiltinModule;" },
+});
 const withHooks = define(`${hooks.outputFiles[0]?.text}//# sourceURL=toolsheet:hooks`);
 
 // The library: a module for each source file that it reaches, which imports the installed packages.
@@ -85,6 +92,8 @@ const library = await build({
   metafile: true,
   define: withHooks,
 });
+for (const path of Object.keys(reached.metafile.inputs).filter((path) => path.endsWith(".cjs")))
+  copyFileSync(path, path.replace("src", "dist/lib"));
 writeFileSync("dist/index.js", 'export * from "./lib/index.js";\n');
 
 // An app's bundler refuses an import of a package that is not installed, unless `.catch` follows it at once.

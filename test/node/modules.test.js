@@ -333,6 +333,21 @@ describe("the library", () => {
   });
 
   test.each([
+    [{ strict: true }, "false"],
+    [{ paths: {} }, "true"],
+  ])("loads get-tsconfig only if it is needed: with %j, %s", async (compilerOptions, isLoaded) => {
+    const root = app({
+      ...COUNTER,
+      "tsconfig.json": JSON.stringify({ compilerOptions }),
+      "app.mjs": `import { createRequire } from "node:module"; import { loadProject } from "toolsheet";
+        const { content } = await (await loadProject()).callTool("count");
+        const files = Object.keys(createRequire(import.meta.url).cache);
+        console.log(content[0].text, files.some((file) => /node_modules.get-tsconfig/.test(file)));`,
+    });
+    expect((await exec(process.execPath, ["app.mjs"], { cwd: root })).stdout).toBe(`1 ${isLoaded}\n`);
+  });
+
+  test.each([
     ["esm", "out/app.mjs"],
     ["cjs", "out/app.cjs"],
   ])("works in an app that esbuild bundles as %s", async (format, outfile) => {
@@ -346,6 +361,8 @@ describe("the library", () => {
         },
       },
       "a.db": "",
+      "tsconfig.json": JSON.stringify({ compilerOptions: { paths: { state: ["./state.mjs"] } } }),
+      "count.ts": COUNTER["count.ts"].replace("./state.mjs", "state"),
       "same.ts": 'import { ToolError } from "toolsheet"; export default () => ToolError === globalThis.AppsToolError;',
       "app.js": `import { loadProject, ToolError } from "toolsheet";
         globalThis.AppsToolError = ToolError;

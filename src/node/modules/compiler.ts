@@ -8,7 +8,7 @@ import { BUILD } from "../../util/package.js";
 import { relativePath } from "../../util/paths.js";
 import { type Compiled, type Fault, faultIn, isBundle, prebuiltName } from "./compiled.js";
 import { DATA, JAVASCRIPT, readPackage } from "./files.js";
-import { type Tsconfig, tsconfigIn } from "./tsconfig.js";
+import { NO_TSCONFIG, type Tsconfig, tsconfigIn } from "./tsconfig.js";
 
 /** The time of one build grows with the square of its entry points. */
 const FILES_A_BUILD = 500;
@@ -46,12 +46,17 @@ export class Compiler {
     this.#cache = join(cacheFolder(root), "modules");
   }
 
-  /** What the nearest tsconfig.json and package.json say. */
-  readonly settingsIn = memoize((folder: string): { tsconfig?: Tsconfig; name?: string; type?: string } => {
-    const above = folder === dirname(folder) ? {} : this.settingsIn(dirname(folder));
-    const { name, type } = existsSync(join(folder, "package.json")) ? readPackage(folder) : above;
-    const tsconfig = tsconfigIn(folder) ?? (folder.includes("node_modules") ? undefined : above.tsconfig);
-    return { name, type, tsconfig };
+  /** What the nearest package.json says. */
+  readonly packageIn = memoize((folder: string): { name?: string; type?: string } =>
+    existsSync(join(folder, "package.json")) || folder === dirname(folder)
+      ? readPackage(folder)
+      : this.packageIn(dirname(folder)),
+  );
+
+  /** The nearest tsconfig.json. One above a package does not apply in it. */
+  readonly tsconfigFor = memoize((folder: string): Tsconfig => {
+    const isLast = folder === dirname(folder) || folder.includes("node_modules");
+    return tsconfigIn(folder) ?? (isLast ? NO_TSCONFIG : this.tsconfigFor(dirname(folder)));
   });
 
   async compile(files: string[]): Promise<Results> {
@@ -111,8 +116,8 @@ export class Compiler {
 
   #keyOf(file: string): string | undefined {
     if (!existsSync(file)) return undefined;
-    const { type, tsconfig } = this.settingsIn(dirname(file));
-    return BUILD + digest(JSON.stringify([type, tsconfig?.key]) + readFileSync(file, "latin1"));
+    const settings = [this.packageIn(dirname(file)).type, this.tsconfigFor(dirname(file)).key];
+    return BUILD + digest(JSON.stringify(settings) + readFileSync(file, "latin1"));
   }
 
   /** What is known of a file without compiling it. */

@@ -86,7 +86,7 @@ function unresolved(specifier: string, file: string, compiler: Compiler): Fault 
   const source = readFileSync(file, "utf8");
   const quoted = [`"${specifier}"`, `'${specifier}'`].find((text) => source.includes(text)) ?? "";
   const before = source.slice(0, source.indexOf(quoted)).split("\n");
-  const cause = !isPath(specifier) && compiler.settingsIn(dirname(file)).tsconfig?.fault;
+  const cause = !isPath(specifier) && compiler.tsconfigFor(dirname(file)).fault;
   return faultIn(
     file,
     `Could not resolve "${specifier}"${cause ? `. ${cause}` : ""}`,

@@ -81,7 +81,7 @@ function after<T, R>(
 /** The URL that a specifier means, by TypeScript's rules and then by Node's. */
 function locate(specifier: string, importer: string, { compiler }: Scope, next: Resolve): Eventually<string> {
   const folder = dirname(importer);
-  const { name, tsconfig } = compiler.settingsIn(folder);
+  const tsconfig = isPath(specifier) ? undefined : compiler.tsconfigFor(folder);
   const slash = /(^|\/)\.{0,2}$/.test(specifier) ? "/" : "";
   const candidates = isPath(specifier)
     ? [resolvePath(folder, specifier) + slash]
@@ -91,6 +91,7 @@ function locate(specifier: string, importer: string, { compiler }: Scope, next: 
 
   // Node is not asked about a missing package. It would remember the absence, even after the package is installed.
   const [wanted] = /^(@[^/]+\/)?[^./#:][^/:]*(?=\/|$)/.exec(specifier) ?? [];
+  const { name } = compiler.packageIn(folder);
   if (wanted && wanted !== name && !process.versions.pnp && !findPackage(wanted, folder)) {
     const message = [`Cannot find package '${wanted}' imported from ${importer}`, tsconfig?.fault]
       .filter(Boolean)

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { createPathsMatcher, parseTsconfig } from "get-tsconfig";
 import { messageOf } from "../../util/errors.js";
+import loadGetTsconfig from "./load-get-tsconfig.cjs";
 
 export interface Tsconfig {
   /** Changes whenever the file does, or the options that it inherits. */
@@ -12,11 +12,16 @@ export interface Tsconfig {
   fault?: string;
 }
 
+export const NO_TSCONFIG: Tsconfig = { key: "", aliasesOf: () => [] };
+
 /** The file in this folder by which esbuild compiles, if there is one. */
 export function tsconfigIn(folder: string): Tsconfig | undefined {
   const path = ["tsconfig.json", "jsconfig.json"].map((name) => join(folder, name)).find(existsSync);
   if (!path) return undefined;
   const text = readFileSync(path, "utf8");
+  // Without these keys the text says it all, and a start is spared the library.
+  if (!/"(extends|paths|baseUrl)"/.test(text)) return { ...NO_TSCONFIG, key: text };
+  const { createPathsMatcher, parseTsconfig } = loadGetTsconfig();
   try {
     const config = parseTsconfig(path);
     const match = createPathsMatcher({ path, config });
@@ -27,6 +32,6 @@ export function tsconfigIn(folder: string): Tsconfig | undefined {
     };
   } catch (error) {
     // A production install may lack the package that it extends. Code that uses no alias still runs there.
-    return { key: text, aliasesOf: () => [], fault: `The paths of ${path} do not apply: ${messageOf(error)}` };
+    return { ...NO_TSCONFIG, key: text, fault: `The paths of ${path} do not apply: ${messageOf(error)}` };
   }
 }

@@ -1,0 +1,2 @@
+declare function loadGetTsconfig(): typeof import("get-tsconfig");
+export = loadGetTsconfig;
