@@ -55,9 +55,6 @@ test("the SDKs' servers stay in mcp/, and SDK 1.x in its own adapter", () => {
   expect(importersOf("@modelcontextprotocol/server").filter((file) => !file.startsWith("mcp/"))).toEqual([]);
 });
 
-/** These still test a binding's name. */
-const WITHOUT_TRAITS = ["app/withhold.ts", "app/stages/middleware.ts"];
-
 const BINDING = String.raw`(?:\w+\??\.)*binding(?:\??\.key)?`;
 const PRYING = [
   String.raw`\b${BINDING} [!=]== ["A-Z]`,
@@ -82,7 +79,7 @@ test("only bindings/ tests a binding's name or looks inside its spec", () => {
   expect(samples.filter((line) => !pries(line))).toEqual([]);
 
   // The importers write YAML for particular bindings, which is their job.
-  const outside = files.filter((file) => !/^(bindings|tooling\/import)\//.test(file) && !WITHOUT_TRAITS.includes(file));
+  const outside = files.filter((file) => !/^(bindings|tooling\/import)\//.test(file));
   const found = outside.flatMap((file) =>
     readFileSync(join(CHECKOUT, "src", file), "utf8")
       .split("\n")

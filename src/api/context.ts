@@ -1,4 +1,5 @@
 import type { Ability, Elicit, Root, Sample, SampleRequest } from "./questions.js";
+import type { ListOptions } from "./sources.js";
 
 export type Env = Record<string, string | undefined>;
 export type ListName = "tools" | "resources" | "prompts";
@@ -63,7 +64,9 @@ export interface ManifestAccess<Sources, Call, Steps> {
 }
 
 /** It is declared as a method, so that a `call` that takes only one project's tools fits it. */
-type CallAnyTool = { call(name: string, input?: Record<string, unknown>): Promise<unknown> }["call"];
+type CallAnyTool = {
+  call(name: string, input?: Record<string, unknown>, options?: ListOptions): Promise<unknown>;
+}["call"];
 
 /** A handler's second argument in any project. The generated `Context` knows the project's sources and tools. */
 export type HandlerContext = Context & ManifestAccess<Record<string, unknown>, CallAnyTool, Record<string, unknown>>;

@@ -3,7 +3,7 @@
 import type { ContentBlock, PromptResult, ResourceLink, ResourceResult, ToolResult } from "./content.js";
 import type { Context, ManifestAccess } from "./context.js";
 import type { MiddlewareCall, Next } from "./middleware.js";
-import type { QueryResult } from "./sources.js";
+import type { ListOptions, QueryResult } from "./sources.js";
 
 export type { Context, SetupContext } from "./context.js";
 export type { HttpSource, McpSource, SqlSource } from "./sources.js";
@@ -57,7 +57,8 @@ type Sent<Tools, Arguments, Name extends keyof Tools> = [Arguments] extends [Rec
     ? Frozen<Input>
     : never;
 
-type OptionalIfEmpty<Input> = Record<never, never> extends Input ? [input?: Input] : [input: Input];
+type OptionalIfEmpty<Input> =
+  Record<never, never> extends Input ? [input?: Input, options?: ListOptions] : [input: Input, options?: ListOptions];
 
 type CallTool<Tools, Arguments> = <Name extends keyof Tools & string>(
   name: Name,

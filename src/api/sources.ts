@@ -2,6 +2,11 @@
 
 import type { ToolResult } from "./content.js";
 
+export interface ListOptions {
+  /** Lets the code use a list that was cut short. Without it, only the items that were read can be used, by their index. */
+  partial?: boolean;
+}
+
 export interface QueryResult<Row = Record<string, unknown>> {
   rows: Row[];
   /** Whether rows were left out, because they passed `limits.response`. */
@@ -14,7 +19,11 @@ export interface Queryable {
   /** Runs one statement. Each `${value}` is a bound parameter. */
   query<Row = Record<string, unknown>>(strings: TemplateStringsArray, ...values: unknown[]): Promise<QueryResult<Row>>;
   /** Runs one statement, whose placeholders are `$1` or `?`. */
-  query<Row = Record<string, unknown>>(text: string, params?: readonly unknown[]): Promise<QueryResult<Row>>;
+  query<Row = Record<string, unknown>>(
+    text: string,
+    params?: readonly unknown[],
+    options?: ListOptions,
+  ): Promise<QueryResult<Row>>;
 }
 
 /** A database. It is read-only, except inside `transaction`. */

@@ -1,7 +1,9 @@
+import { RPC } from "../api/errors.js";
 import type { Manifest } from "../manifest/types.js";
 import { type Dict, own } from "../util/json.js";
 import type { ImportHandler } from "./binding.js";
 import type { Caller, Requester, Route } from "./call.js";
+import { Writes } from "./effects/writes.js";
 import { LIST_NAMES } from "./events.js";
 import type { Extension, ExtensionContext, Hooks } from "./extension.js";
 import { createLog } from "./log.js";
@@ -47,6 +49,7 @@ export interface App extends ExtensionContext {
 }
 
 const NO_INPUT = Object.freeze({});
+const CLOSED: Answer = { failure: "failed", code: RPC.internalError, message: "The server has been closed." };
 
 /** What the extensions advertise for a manifest, in each era. */
 function capabilitiesOf(extensions: readonly Extension[], manifest: Manifest) {
@@ -63,6 +66,7 @@ export async function createApp({ manifest, extensions, importHandler, ...given 
   const options = { ...given, redactor, store, log, observers, env, flags, hooks };
   const retiring = new Set<Version>();
   let current: Version;
+  let isClosed = false;
   const subscriptions = new Subscriptions(() => current, store.events, log);
   const foreground = () =>
     [...retiring, current].flatMap(({ running }) => [...running.calls]).filter(({ requester }) => !requester.job);
@@ -93,8 +97,10 @@ export async function createApp({ manifest, extensions, importHandler, ...given 
     request(method: string, params: Dict, requester: Requester) {
       const route = own(current.routers, method)?.(params, requester);
       if (!route) throw new Error(`There is no method "${method}".`);
+      if (isClosed) return Promise.resolve(CLOSED);
       // Every route that runs a binding has the `present` stage, so no bare value comes back.
-      return current.handle({ method, params, requester, route, sent: NO_INPUT, input: NO_INPUT }) as Promise<Answer>;
+      const call = { method, params, requester, route, sent: NO_INPUT, input: NO_INPUT, writes: new Writes() };
+      return current.handle(call) as Promise<Answer>;
     },
     async reload(next, nextImport) {
       const old = current;
@@ -118,6 +124,7 @@ export async function createApp({ manifest, extensions, importHandler, ...given 
     },
     stop: async () => void (await Promise.all(hooks.map(({ stop }) => stop?.()))),
     async close() {
+      isClosed = true;
       await Promise.all(hooks.map(({ close }) => close?.()));
       await Promise.all([...retiring, current].map(({ close }) => close()));
       await store.close();

@@ -1,14 +1,16 @@
 import type { Context, Env, HandlerContext } from "../api/context.js";
 import type { BindingSyntax, SourceSyntax } from "../manifest/syntax.js";
 import type { Scope } from "../manifest/template.js";
-import type { StandIn } from "../manifest/tests.js";
 import type { Action, Entry, Limits, ProjectPaths } from "../manifest/types.js";
 import type { Finding } from "../util/diagnostic.js";
 import type { Dict } from "../util/json.js";
 import type { Call, Next } from "./call.js";
+import type { Door } from "./effects/door.js";
+import type { CallTool } from "./nested.js";
 import type { Redactor } from "./redact.js";
+import type { Value } from "./value/value.js";
 
-export type Handler = (input: Dict, context: HandlerContext, call: Call) => unknown;
+export type Handler = (input: Dict, context: HandlerContext, call: Call) => Value | Promise<Value>;
 
 /** Gives the function that a reference such as `handlers/x.ts#name` stands for. */
 export type ImportHandler = (reference: string) => Promise<(...args: never[]) => unknown>;
@@ -28,13 +30,18 @@ export interface BindContext<Opened = unknown> extends ProjectPaths {
   isStep: boolean;
   /** Whether a stage or a later step will look inside the value, so that it must be data and not a finished result. */
   isRead: boolean;
+  /** Whether a model gets the value as it is, so that more than `limits.result` is not worth reading. */
+  isShown: boolean;
+  /** False if the author or the kind of entry says that it only reads. */
+  mayWrite: boolean;
   limits: Limits;
   /** The milliseconds that a call may take. */
   timeoutOf(call: Call): number;
   env: Env;
   secrets: Redactor;
-  /** Set under `toolsheet test`, to supply canned replies. */
-  standIn?: StandIn;
+  /** Every request of a call goes through this. */
+  door: Door;
+  callTool: CallTool;
   importHandler: ImportHandler;
   source(name: string): Promise<Opened>;
   /** The pipeline of one of the action's steps. */
@@ -42,7 +49,7 @@ export interface BindContext<Opened = unknown> extends ProjectPaths {
 }
 
 /** One call's use of a source through `ctx.sources`. */
-export interface SourceUse<Opened = unknown> extends Pick<BindContext, "limits" | "standIn"> {
+export interface SourceUse<Opened = unknown> extends Pick<BindContext, "limits" | "door"> {
   name: string;
   call: Call;
   context: Context;
@@ -51,8 +58,10 @@ export interface SourceUse<Opened = unknown> extends Pick<BindContext, "limits" 
   /** Aborts when the call ends, however it ends. */
   signal: AbortSignal;
   open(): Promise<Opened>;
-  /** Set under `--read-only`. */
-  readOnly: boolean;
+  /** A value as the call's code gets it. */
+  lend(value: Value): unknown;
+  /** What the code gives, such as a statement's parameter, as data that may be sent. */
+  take(given: unknown): unknown;
 }
 
 /** A source that has been opened. */
@@ -91,9 +100,7 @@ export interface Binding<Spec = unknown, SourceSpec = unknown, Opened extends Co
   probe?(spec: Spec, context: BindContext<Opened>, signal: AbortSignal): Promise<unknown>;
 }
 
-export const READ_ONLY = { readOnlyHint: true };
-
 /** The values that a template's references are looked up in. */
-export function scopeOf(input: Dict, { env, user, steps }: HandlerContext): Scope {
+export function scopeOf(input: Dict, { env, user }: HandlerContext, { steps }: Call): Scope {
   return { input, env, user, steps };
 }

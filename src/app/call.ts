@@ -1,8 +1,9 @@
 import type { LogLevel } from "../api/context.js";
-import type { Action, Entry } from "../manifest/types.js";
-import type { Effect } from "../util/errors.js";
+import type { Entry } from "../manifest/types.js";
 import type { Dict } from "../util/json.js";
 import type { Deadline } from "./deadline.js";
+import type { Transactions } from "./effects/transaction.js";
+import type { Writes } from "./effects/writes.js";
 import type { Outcome } from "./outcome.js";
 import type { Round } from "./replay/round.js";
 
@@ -70,22 +71,24 @@ export interface Call {
   /** W3C trace headers for outgoing requests. */
   trace?: Dict<string>;
   deadline?: Deadline;
-  /** How far the binding has got: "unknown" while it runs, and "ran" once it has given a value. */
-  effect?: Effect;
-  /** Whether its steps, or its handler through the context, have changed anything for good. */
-  wrote?: Effect;
-  /** Set by a binding that can describe its progress better than `effect` does. Its text ends a failure's message. */
+  /** What it has changed for good, or may have. */
+  writes: Writes;
+  /** Set once its binding has given a value. */
+  hasRun?: boolean;
+  /** Set if an earlier round had started it. */
+  isRepeat?: boolean;
+  /** Set by a binding that can describe its progress better than `writes` does. Its text ends a failure's message. */
   explain?(): string;
   /** The call's entry, if one of that entry's masks applies to the caller. */
   maskedBy?: Entry;
   /** For a nested call or a step, the call that it is part of. */
   parent?: Call;
-  /** For a step, its own action. Its route is its entry's. */
-  step?: Action;
-  /** For a step, the values of those before it. */
+  /** For a step, whose route is its entry's: the values that it gets of those before it. */
   steps?: Dict;
   /** The open transactions that it joins, by source. */
-  transactions?: Dict<object>;
+  transactions?: Transactions;
+  /** How many transactions its own code has open. */
+  openTransactions?: number;
   /** Made when the call first asks a question, or is resumed. */
   round?: Round;
   /** What `ctx.background()` does, if an extension offers it. */

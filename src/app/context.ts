@@ -1,13 +1,17 @@
 import { type Context, type Env, type HandlerContext, LOG_LEVELS, type User } from "../api/context.js";
 import type { Dict } from "../util/json.js";
 import type { Call } from "./call.js";
+import { journalOf, mayPause, roundOf } from "./effects/frame.js";
 import type { Events } from "./events.js";
-import { roundOf } from "./frame.js";
 import type { CallTool } from "./nested.js";
-import { once } from "./perform.js";
 import type { Redactor } from "./redact.js";
-import { elicitation, isAble, ROOTS, sampling } from "./replay/questions.js";
-import { encode } from "./results/encode.js";
+import { once } from "./replay/perform.js";
+import { type Asking, elicitation, isAble, ROOTS, sampling } from "./replay/questions.js";
+import { plainOf } from "./results/encode.js";
+import { usable } from "./value/facts.js";
+import { Loan } from "./value/lend.js";
+import { lendValue } from "./value/returned.js";
+import { data } from "./value/value.js";
 
 /** What is the same in the context of every call. */
 export interface ProjectContext {
@@ -17,7 +21,7 @@ export interface ProjectContext {
   redactor: Redactor;
   callTool: CallTool;
   /** Makes a call's `ctx.sources`. It is absent if the manifest has none. */
-  sourcesFor?(call: Call, context: Context): Dict;
+  sourcesFor?(call: Call, context: Context, loan: Loan): Dict;
 }
 
 const NOTHING = Object.freeze({});
@@ -34,17 +38,27 @@ export class CallContext implements HandlerContext {
   static readonly #SOURCES: PropertyDescriptor = {
     enumerable: true,
     get(this: CallContext) {
-      this.#sources ??= this.#project.sourcesFor?.(this.#call, this);
+      // The code may ask a question later, so its requests must be remembered.
+      if (mayPause(this.#call)) roundOf(this.#call);
+      this.#sources ??= this.#project.sourcesFor?.(this.#call, this, this.#loan);
       return this.#sources;
     },
-    // A handler may keep something of its own under this name.
-    set(this: CallContext, value: Dict) {
-      this.#sources = value;
+  };
+  static readonly #STEPS: PropertyDescriptor = {
+    enumerable: true,
+    get(this: CallContext) {
+      this.#steps ??= this.#loan.lend(this.#call.steps);
+      return this.#steps;
     },
   };
 
+  /** What the code that has this context has been given. */
+  static loanOf(context: HandlerContext): Loan {
+    return (context as CallContext).#loan;
+  }
+
   declare readonly sources: Dict;
-  readonly steps: Dict;
+  declare readonly steps: Dict;
   declare readonly signal: AbortSignal;
   readonly state: unknown;
   readonly env: Env;
@@ -54,7 +68,9 @@ export class CallContext implements HandlerContext {
   readonly listChanged: Context["listChanged"];
   readonly #call: Call;
   readonly #project: ProjectContext;
+  readonly #loan = new Loan();
   #sources?: Dict;
+  #steps?: unknown;
 
   constructor(call: Call, project: ProjectContext) {
     const { state, env, events } = project;
@@ -67,19 +83,18 @@ export class CallContext implements HandlerContext {
     this.listChanged = events.listChanged;
     this.#call = call;
     this.#project = project;
-    this.steps = call.steps ?? NOTHING;
+    if (call.steps) Object.defineProperty(this, "steps", CallContext.#STEPS);
+    else this.steps = NOTHING;
     if (project.sourcesFor) Object.defineProperty(this, "sources", CallContext.#SOURCES);
     else this.sources = NOTHING;
     Object.defineProperty(this, "signal", CallContext.#SIGNAL);
   }
 
-  readonly log: Context["log"] = (level, data) => {
+  readonly log: Context["log"] = (level, given) => {
     if (!LOG_LEVELS.includes(level))
       throw new TypeError(`log takes a level, then the data. Levels: ${LOG_LEVELS.join(", ")}.`);
-    this.#call.requester.log?.(
-      level,
-      JSON.parse(encode(data instanceof Error ? data.message : data, this.#project.redactor)),
-    );
+    const body = this.#loan.take(given instanceof Error ? given.message : given);
+    this.#call.requester.log?.(level, plainOf(body, this.#project.redactor));
   };
 
   readonly progress: Context["progress"] = (progress, total, message) => {
@@ -91,10 +106,18 @@ export class CallContext implements HandlerContext {
 
   // The casts hold because each kind of question has a reader that checks its answer and gives it the declared type.
   readonly elicit = ((key: string, question: Parameters<typeof elicitation>[0]) =>
-    roundOf(this.#call).ask(key, elicitation(question ?? {}))) as Context["elicit"];
-  readonly sample = ((key, request) => roundOf(this.#call).ask(key, sampling(request ?? {}))) as Context["sample"];
-  readonly roots = ((key = "roots") => roundOf(this.#call).ask(key, ROOTS)) as Context["roots"];
+    this.#ask(key, elicitation(question ?? {}))) as Context["elicit"];
+  readonly sample = ((key, request) => this.#ask(key, sampling(request ?? {}))) as Context["sample"];
+  readonly roots = ((key = "roots") => this.#ask(key, ROOTS)) as Context["roots"];
   readonly background = () => this.#call.background?.() ?? Promise.resolve();
-  readonly once = ((key, work) => once(this.#call, key, work)) as Context["once"];
-  readonly call: HandlerContext["call"] = (name, input) => this.#project.callTool(this.#call, name, input);
+  readonly once = (async (key, work) =>
+    this.#loan.lend(await once(this.#call, key, async (id) => this.#loan.take(await work(id))))) as Context["once"];
+  readonly call: HandlerContext["call"] = async (name, input = {}, options) => {
+    const body = await this.#project.callTool(this.#call, name, usable(this.#loan.take(input)), options);
+    return lendValue(data(body), this.#loan);
+  };
+
+  #ask(key: string, question: Asking): Promise<unknown> {
+    return roundOf(this.#call).ask(key, question, journalOf(this.#call));
+  }
 }

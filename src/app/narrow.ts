@@ -1,4 +1,3 @@
-import { ToolError } from "../api/errors.js";
 import { type Entry, isReadOnly } from "../manifest/types.js";
 import { UserError } from "../util/errors.js";
 import { unique } from "../util/json.js";
@@ -18,9 +17,4 @@ export function narrow(entries: Entry[], { tags, readOnly }: Narrowing): Entry[]
   const isTagged = (entry: Entry) => !tags || entry.tags?.some((tag) => tags.includes(tag));
   const isAllowed = (entry: Entry) => !readOnly || entry.kind !== "tool" || isReadOnly(entry);
   return entries.filter((entry) => !entry.internal && isTagged(entry) && isAllowed(entry));
-}
-
-export function refuseWrite(what: string, fix?: string): never {
-  const refusal = `This server is read-only (--read-only), and ${what} could change something.`;
-  throw new ToolError(fix ? `${refusal} ${fix}` : refusal);
 }

@@ -2,16 +2,25 @@
 
 import { ToolError } from "../api/errors.js";
 import { type Entry, isReadOnly } from "../manifest/types.js";
-import { quoting } from "../util/errors.js";
 import { isObject } from "../util/json.js";
 import { suggest } from "../util/text.js";
 import type { Call, Next } from "./call.js";
 import type { AllTools } from "./catalog.js";
-import { roundOf, transactionsOf } from "./frame.js";
-import { refuseWrite } from "./narrow.js";
-import { changedWrite, perform } from "./perform.js";
+import type { Door } from "./effects/door.js";
+import { roundOf, transactionsOf } from "./effects/frame.js";
+import { Writes } from "./effects/writes.js";
+import { QuotingError } from "./fault.js";
+import { perform } from "./replay/perform.js";
+import { plainJson } from "./results/encode.js";
+import { accepted } from "./value/facts.js";
 
-export type CallTool = (parent: Call, name: string, input?: unknown) => Promise<unknown>;
+/** Gives the body of the tool's value. */
+export type CallTool = (
+  parent: Call,
+  name: string,
+  input: unknown,
+  options?: { partial?: boolean },
+) => Promise<unknown>;
 
 const MARK_AS_READ = "If it only reads, the server's author can give it `annotations: { readOnlyHint: true }`.";
 
@@ -19,7 +28,7 @@ function refuseLoop(parent: Call, entry: Entry): void {
   const chain = [entry];
   for (let call: Call | undefined = parent; call; call = call.parent) {
     const caller = call.route.entry;
-    if (!caller || call.step) continue;
+    if (!caller || call.steps) continue;
     chain.unshift(caller);
     if (caller === entry)
       throw new ToolError(`The tools call each other in a loop: ${chain.map(({ name }) => name).join(" -> ")}.`);
@@ -27,52 +36,49 @@ function refuseLoop(parent: Call, entry: Entry): void {
 }
 
 /** `handle` is the request pipeline, so a nested call meets every policy that a client's would. */
-export function toolCaller(
-  allTools: AllTools,
-  handle: Next,
-  pipelineOf: (entry: Entry) => Next,
-  readOnly: boolean,
-): CallTool {
-  return async (parent, name, input = {}) => {
+export function toolCaller(allTools: AllTools, handle: Next, pipelineOf: (entry: Entry) => Next, door: Door): CallTool {
+  return async (parent, name, input, options) => {
     const entry = allTools().get(name);
     if (!entry) throw new Error(`There is no tool "${name}" to call. ${suggest(String(name), [...allTools().keys()])}`);
     if (!isObject(input)) throw new TypeError("call takes a tool's name, then an object of its arguments.");
-    const writes = !isReadOnly(entry);
-    if (writes && readOnly) refuseWrite(`calling "${name}"`, MARK_AS_READ);
+    const [writes, what] = [!isReadOnly(entry), `a call of "${name}"`];
+    door.admit(parent, { writes, what }, MARK_AS_READ);
     refuseLoop(parent, entry);
     // The callee gets a copy, as it would from a client.
-    const text = JSON.stringify(input);
+    const text = plainJson(input);
     const sent = JSON.parse(text);
     const transactions = transactionsOf(parent);
 
-    return perform(parent, {
-      name,
-      input: text,
-      writes,
-      changed: changedWrite(`a call of "${name}"`),
-      async run(journal, isRepeat) {
-        const { via, caller, job, capabilities, log, state } = parent.requester;
+    const body = await perform(parent, {
+      identity: () => [name, text],
+      writes: writes ? what : undefined,
+      // A rate limit counts it only in the first run that starts it.
+      keeps: entry.rateLimit && "start",
+      async runWith(journal, isRepeat) {
+        const { via, caller, job, capabilities, log } = parent.requester;
         const round = roundOf(parent).within(journal);
-        const call: Call = {
+        const outcome = await handle({
           method: "tools/call",
           params: { name, arguments: sent, _meta: parent.trace },
-          // The state is never opened here. It only lets a rate limit see a later round of a call that it has counted.
-          requester: { via, caller, job, capabilities, log, state: isRepeat ? state : undefined },
+          requester: { via, caller, job, capabilities, log },
           route: { target: name, entry, arguments: sent, run: pipelineOf(entry) },
           sent,
           input: {},
+          writes: new Writes(parent.writes),
+          isRepeat,
           parent,
           round,
           transactions,
-        };
-        const outcome = await handle(call);
+        });
         round.throwIfInterrupted();
-        if ("result" in outcome) return outcome.result.value;
+        if ("result" in outcome) return outcome.result.body;
         if (!("failure" in outcome)) throw new Error(`"${name}" gave no result.`);
         if ("error" in outcome) throw outcome.error;
-        const summary = outcome.failure === "invalid-input" ? `"${name}" was given invalid arguments` : undefined;
-        throw quoting(new ToolError(`Calling "${name}" failed: ${outcome.message}`), summary);
+        const message = `Calling "${name}" failed: ${outcome.message}`;
+        if (outcome.failure !== "invalid-input") throw new ToolError(message);
+        throw new QuotingError(message, `"${name}" was given invalid arguments`);
       },
     });
+    return options?.partial ? accepted(body) : body;
   };
 }

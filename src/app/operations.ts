@@ -1,14 +1,14 @@
-import type { StandIn } from "../manifest/tests.js";
-import type { Action, Entry, Manifest } from "../manifest/types.js";
+import { type Action, type Entry, type Manifest, mayWrite } from "../manifest/types.js";
 import { memoize } from "../util/memoize.js";
 import type { BindContext, Binding, Connection } from "./binding.js";
 import type { Next } from "./call.js";
 import { timeoutOf } from "./deadline.js";
+import type { Door } from "./effects/door.js";
 import type { StagesAt } from "./extension.js";
 import { invoke } from "./invoke.js";
 import { operationPipeline, valuePipeline } from "./pipeline.js";
+import { nestedPresenter } from "./results/nested.js";
 import type { MakePresenter } from "./results/presenter.js";
-import { valuePresenter } from "./results/value.js";
 import type { Sources } from "./sources.js";
 import type { Operation, StageContext } from "./stage.js";
 
@@ -16,19 +16,25 @@ export interface Parts {
   manifest: Manifest;
   bindings: readonly Binding[];
   sources: Sources;
+  door: Door;
   stagesAt: StagesAt;
-  standIn?: StandIn;
 }
 
 export const limitsOf = ({ server }: Manifest, entry?: Entry) => ({ ...server.limits, ...entry?.limits });
 
 /** Builds the pipelines of one version's entries, each on its first call. */
-export function createOperations({ manifest, bindings, sources, stagesAt, standIn }: Parts, context: StageContext) {
+export function createOperations({ manifest, bindings, sources, door, stagesAt }: Parts, context: StageContext) {
   const { server, env, redactor, importHandler, project } = context;
 
-  function bindingOf(entry: Entry, action: Action, isStep = false): [Binding, BindContext<Connection>] {
+  function bindingOf(
+    entry: Entry,
+    action: Action,
+    isNested = false,
+    isStep = false,
+  ): [Binding, BindContext<Connection>] {
     const binding = bindings.find(({ key }) => key === action.binding);
     if (!binding) throw new Error(`There is no binding "${action.binding}".`);
+    const isReshaped = action.select !== undefined || entry.as !== undefined || entry.middleware !== undefined;
     return [
       binding,
       {
@@ -38,11 +44,14 @@ export function createOperations({ manifest, bindings, sources, stagesAt, standI
         action,
         isStep,
         isRead: isStep || action.select !== undefined || action.masks !== undefined,
+        isShown: entry.kind === "tool" && !isNested && !isReshaped,
+        mayWrite: mayWrite(entry),
         limits: limitsOf(manifest, entry),
         timeoutOf: ({ requester }) => timeoutOf(entry, server, requester.job),
         env,
         secrets: redactor,
-        standIn,
+        door,
+        callTool: project.callTool,
         importHandler,
         source: sources.open,
         stepOf: (step) => stepPipeline(entry, step),
@@ -51,18 +60,19 @@ export function createOperations({ manifest, bindings, sources, stagesAt, standI
   }
 
   function invocation(operation: Operation, isStep = false): Next {
-    const [binding, bound] = bindingOf(operation.entry, operation.action, isStep);
+    const [binding, bound] = bindingOf(operation.entry, operation.action, operation.isNested, isStep);
     return invoke(operation, async () => binding.bind(operation.action.spec, bound), project);
   }
 
   function stepPipeline(whole: Entry, action: Action): Next {
     const listing = action.isReadOnly ? { annotations: { readOnlyHint: true } } : whole.listing;
     const entry = { ...whole, listing, output: undefined, wrapsOutput: undefined, middleware: undefined };
-    const operation = { entry, action, presenter: valuePresenter, limits: limitsOf(manifest, entry), policy: {} };
+    const limits = limitsOf(manifest, entry);
+    const operation = { entry, action, presenter: nestedPresenter, isNested: true, limits, policy: {} };
     return valuePipeline(operation, context, invocation(operation, true));
   }
 
-  // A tool has one pipeline for clients and one for nested calls, which differ only in how they present its value.
+  // A tool has one pipeline for clients and one for nested calls.
   const pipelinesFor = memoize((_: MakePresenter) => new Map<Action, Next>());
 
   function pipelineOf(entry: Entry, action: Action, presenter: MakePresenter): Next {
@@ -70,7 +80,8 @@ export function createOperations({ manifest, bindings, sources, stagesAt, standI
     const known = pipelines.get(action);
     if (known) return known;
     const policy = action === entry.action ? entry : {};
-    const operation = { entry, action, presenter, limits: limitsOf(manifest, entry), policy };
+    const isNested = presenter === nestedPresenter;
+    const operation = { entry, action, presenter, isNested, limits: limitsOf(manifest, entry), policy };
     const pipeline = operationPipeline(operation, context, stagesAt, invocation(operation));
     pipelines.set(action, pipeline);
     return pipeline;

@@ -1,5 +1,6 @@
 import type { CacheHints } from "../manifest/types.js";
 import type { Dict } from "../util/json.js";
+import type { Value } from "./value/value.js";
 
 export type FailureKind =
   | "unknown-entry"
@@ -42,5 +43,5 @@ export interface Success {
 /** How a request ended. `mcp/results.ts` maps it to the wire. */
 export type Answer = Success | Paused | Failure;
 
-/** What passes between stages. A binding gives a `value`, which the `present` stage turns into a result. */
-export type Outcome = Answer | { value: unknown };
+/** What passes between stages. A binding gives a `value`, which the `present` stage turns into a result with `meta` as its `_meta`. */
+export type Outcome = Answer | { value: Value; meta?: Dict };

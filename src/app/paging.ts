@@ -1,5 +1,6 @@
 // Sends a long list in pages.
 
+import type { LRUCache } from "lru-cache";
 import type { Server } from "../manifest/types.js";
 import type { Dict } from "../util/json.js";
 import type { Call } from "./call.js";
@@ -34,27 +35,19 @@ export function listAnswer(section: Section, listings: Dict[], call: Call, serve
  * the square of its length, and a change meanwhile would repeat or skip items.
  */
 export class ListedResources {
-  readonly #lists = new Map<string, { listings: Dict[]; timer: NodeJS.Timeout }>();
+  #lists?: LRUCache<string, Dict[]>;
 
   /** A first page is always made afresh. */
   continued(call: Call): Dict[] | undefined {
-    return call.params.cursor ? this.#lists.get(keyOf(call))?.listings : undefined;
+    return call.params.cursor ? this.#lists?.get(keyOf(call)) : undefined;
   }
 
   /** Notes whether the caller has more pages of this list to come. */
-  note(call: Call, listings: Dict[], hasMore: boolean): void {
-    const key = keyOf(call);
-    if (hasMore && this.#lists.get(key)?.listings === listings) return;
-    this.#drop(key);
-    if (!hasMore) return;
-    const [oldest = ""] = this.#lists.keys();
-    if (this.#lists.size >= MOST_KEPT) this.#drop(oldest);
-    this.#lists.set(key, { listings, timer: setTimeout(() => this.#drop(key), KEPT_MS).unref() });
-  }
-
-  #drop(key: string): void {
-    clearTimeout(this.#lists.get(key)?.timer);
-    this.#lists.delete(key);
+  async note(call: Call, listings: Dict[], hasMore: boolean): Promise<void> {
+    if (!hasMore) return void this.#lists?.delete(keyOf(call));
+    const { LRUCache } = await import("lru-cache");
+    this.#lists ??= new LRUCache({ max: MOST_KEPT, ttl: KEPT_MS, ttlAutopurge: true });
+    if (this.#lists.get(keyOf(call)) !== listings) this.#lists.set(keyOf(call), listings);
   }
 }
 

@@ -8,7 +8,7 @@ import { concurrency } from "./stages/concurrency.js";
 import { confirm } from "./stages/confirm.js";
 import { csv } from "./stages/csv.js";
 import { deadline } from "./stages/deadline.js";
-import { mask } from "./stages/mask.js";
+import { mask, maskAgain } from "./stages/mask.js";
 import { middleware } from "./stages/middleware.js";
 import { present } from "./stages/present.js";
 import { rateLimit } from "./stages/rate-limit.js";
@@ -40,6 +40,7 @@ export function operationPipeline(operation: Operation, context: StageContext, a
     deadline, // Starts the clock.
     csv, // Writes the rows as text, after middleware has seen them as data.
     ...at("value"), // Views: notes the rows that are about to become text.
+    maskAgain, // Hides fields in what middleware gives, which may come from another caller's call.
     middleware, // The author's own policy. It may change the input, so it comes before the person approves that.
     confirm, // Asks the person.
     ...at("dispatch"), // Tasks: pauses the confirmed call, to go on in the background.

@@ -74,8 +74,6 @@ function patternOf(forms: string[]): RegExp | undefined {
 
 /** Masks secrets in text, bytes and data, including their common encodings. */
 export class Redactor {
-  /** How many texts `finds` has found a secret in. It tells a secret's removal from text that only looks like one. */
-  found = 0;
   readonly #lasting = new Set<string>();
   /** The latest secrets of each series, oldest first, with their forms. */
   readonly #series = new Map<string, Map<string, string[]>>();
@@ -122,9 +120,17 @@ export class Redactor {
 
   finds(text: string): boolean {
     const pattern = this.#patternFor(text);
-    const isFound = pattern !== undefined && text.search(pattern) >= 0;
-    if (isFound) this.found++;
-    return isFound;
+    return pattern !== undefined && text.search(pattern) >= 0;
+  }
+
+  get isEmpty(): boolean {
+    return this.#forms.length === 0;
+  }
+
+  /** Whether a number, or some parsed JSON, is a secret as a whole. */
+  isSecret(value: unknown): boolean {
+    if (typeof value === "number") return this.#forms.includes(String(value));
+    return this.#structures.some((secret) => isDeepStrictEqual(secret, value));
   }
 
   text(text: string): string {
@@ -146,10 +152,9 @@ export class Redactor {
 
   /** Masks secrets in plain JSON data. Base64 content is decoded and searched too. */
   data(value: unknown): unknown {
-    if (this.#forms.length === 0) return value;
+    if (this.isEmpty) return value;
     if (typeof value === "string") return this.text(value);
-    if (typeof value === "number") return this.#forms.includes(String(value)) ? REDACTED : value;
-    if (this.#structures.some((secret) => isDeepStrictEqual(secret, value))) return REDACTED;
+    if (this.isSecret(value)) return REDACTED;
     if (Array.isArray(value)) return value.map((item) => this.data(item));
     if (!isObject(value)) return value;
     const binaryKey =

@@ -4,6 +4,7 @@ import { type Dict, own } from "../util/json.js";
 import { asText } from "../util/text.js";
 import type { Call, Next, Route, Router } from "./call.js";
 import type { AllTools, Catalog, Section } from "./catalog.js";
+import { Writes } from "./effects/writes.js";
 import type { Log } from "./log.js";
 import { ListedResources, listAnswer } from "./paging.js";
 import { completionOf, completionPresenter, resourceListPresenter } from "./results/lists.js";
@@ -27,7 +28,7 @@ export function coreRouters(catalog: Catalog, allTools: AllTools, server: Server
   /** A `complete` or `list` binding gets its input from us, and cannot ask the client anything. */
   function runHelper(call: Call, entry: Entry, action: Action, presenter: MakePresenter, input: Dict) {
     const requester = { ...call.requester, capabilities: {}, state: undefined };
-    return pipelineOf(entry, action, presenter)({ ...call, requester, sent: input, input });
+    return pipelineOf(entry, action, presenter)({ ...call, requester, sent: input, input, writes: new Writes() });
   }
 
   const named =
@@ -60,6 +61,7 @@ export function coreRouters(catalog: Catalog, allTools: AllTools, server: Server
   }
 
   const listed = new ListedResources();
+  const hasLists = catalog.sections.resourceTemplates.some((entry) => entry.list);
   const list =
     (section: Section): Router =>
     () => ({
@@ -67,11 +69,11 @@ export function coreRouters(catalog: Catalog, allTools: AllTools, server: Server
         const visible = (name: Section) =>
           catalog.sections[name].filter((entry) => catalog.exposure(entry, call.requester) !== "hidden");
         const declared = () => visible(section).map((entry) => entry.listing);
-        if (section !== "resources") return listAnswer(section, declared(), call, server);
+        if (section !== "resources" || !hasLists) return listAnswer(section, declared(), call, server);
         const fromTemplates = () => Promise.all(visible("resourceTemplates").map((entry) => resourcesOf(call, entry)));
         const listings = listed.continued(call) ?? declared().concat((await fromTemplates()).flat());
         const answer = listAnswer(section, listings, call, server);
-        listed.note(call, listings, "result" in answer && "nextCursor" in answer.result);
+        await listed.note(call, listings, "result" in answer && "nextCursor" in answer.result);
         return answer;
       },
     });

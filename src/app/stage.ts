@@ -19,6 +19,8 @@ export interface Operation {
   /** The server's limits, with the entry's own on top. */
   limits: Limits;
   presenter: MakePresenter;
+  /** Set if another tool gets its value, and not a client. */
+  isNested?: boolean;
 }
 
 /** What the stages of all operations share. */

@@ -7,6 +7,8 @@ import { Events } from "./events.js";
 export interface Store {
   events: Events;
   limiter(rate: Rate): Promise<RateLimiterAbstract>;
+  /** Says whether this is the first use of a key, which is remembered until `expires`, as `Date.now()` counts. */
+  spend(key: string, expires: number): Promise<boolean>;
   /** Set if the store is in Redis, so that an extension can keep its own records there. */
   redis?: RedisAccess;
   close(): Promise<void>;
@@ -37,7 +39,16 @@ export function limiterPool(
 }
 
 export function memoryStore(): Store {
+  const spent = new Map<string, number>();
   return {
+    async spend(key, expires) {
+      // The oldest keys come first, and nearly all keys last equally long.
+      for (const [old, end] of spent) {
+        if (end > Date.now()) break;
+        spent.delete(old);
+      }
+      return !spent.has(key) && Boolean(spent.set(key, expires));
+    },
     events: new Events(),
     limiter: limiterPool(async (options) => new (await import("rate-limiter-flexible")).RateLimiterMemory(options)),
     close: async () => {},

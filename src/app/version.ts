@@ -1,5 +1,5 @@
 import type { Env } from "../api/context.js";
-import type { StandIn } from "../manifest/tests.js";
+import type { CannedReplies } from "../manifest/tests.js";
 import { type Action, type Entry, type Manifest, toolsByName } from "../manifest/types.js";
 import { UserError } from "../util/errors.js";
 import type { Dict } from "../util/json.js";
@@ -8,6 +8,7 @@ import type { Next, Router, Stage } from "./call.js";
 import { Catalog } from "./catalog.js";
 import type { ProjectContext } from "./context.js";
 import { timeoutOf } from "./deadline.js";
+import { Door } from "./effects/door.js";
 import { resolveEnv, variableReader } from "./env.js";
 import type { Hooks, StagesAt } from "./extension.js";
 import type { Log } from "./log.js";
@@ -17,12 +18,15 @@ import { createOperations, limitsOf } from "./operations.js";
 import { requestPipeline } from "./pipeline.js";
 import type { Redactor } from "./redact.js";
 import { Seal, STATE_KEY } from "./replay/seal.js";
-import { valuePresenter } from "./results/value.js";
+import { nestedPresenter } from "./results/nested.js";
 import { coreRouters } from "./routes.js";
 import { Running } from "./running.js";
 import { Setup } from "./setup.js";
 import { Sources, sourceWarnings } from "./sources.js";
 import type { Store } from "./store.js";
+import { usable } from "./value/facts.js";
+import { lendValue } from "./value/returned.js";
+import type { Value } from "./value/value.js";
 
 /** What stays the same from one version of a project to the next. */
 export interface VersionOptions {
@@ -36,7 +40,7 @@ export interface VersionOptions {
   /** Where variables come from, before the env file. */
   env: Env;
   flags: Narrowing;
-  standIn?: StandIn;
+  canned?: CannedReplies;
 }
 
 /** One version of a project, ready to serve. It never changes: a reload makes another. */
@@ -60,7 +64,7 @@ export interface Version {
 export async function openVersion(
   manifest: Manifest,
   importHandler: ImportHandler,
-  { bindings, hooks, observers, store, redactor, log, flags, standIn, env: given }: VersionOptions,
+  { bindings, hooks, observers, store, redactor, log, flags, canned, env: given }: VersionOptions,
   previous?: Version,
 ): Promise<Version> {
   const { root, dotenv, server } = manifest;
@@ -79,15 +83,16 @@ export async function openVersion(
   if (fault) throw new UserError(redactor.text(fault));
 
   const scope = { input: {}, env };
-  const isRehearsal = standIn && server.settings.testRollback === true;
+  const isRehearsal = canned && server.settings.testRollback === true;
   const sources = new Sources(manifest.sources, bindings, { root, dotenv, scope, secrets: redactor, isRehearsal });
-  const { readOnly = false } = flags;
-  const sourcesFor: ProjectContext["sourcesFor"] = (call, context) => {
+  const door = new Door(sources.open, flags.readOnly === true, canned);
+  const sourcesFor: ProjectContext["sourcesFor"] = (call, context, loan) => {
     const { entry } = call.route;
     const limits = limitsOf(manifest, entry);
     const timeout = timeoutOf(entry, server, call.requester.job);
     const signal = call.deadline?.ended ?? context.signal;
-    return sources.handles({ call, context, signal, limits, timeout, standIn, readOnly });
+    const [lend, take] = [(value: Value) => lendValue(value, loan), (given: unknown) => usable(loan.take(given))];
+    return sources.handles({ call, context, signal, limits, timeout, door, lend, take });
   };
 
   let tools: Map<string, Entry> | undefined;
@@ -98,13 +103,13 @@ export async function openVersion(
     env,
     events: store.events,
     redactor,
-    callTool: toolCaller(allTools, handle, (entry) => pipelineOf(entry, entry.action, valuePresenter), readOnly),
+    callTool: toolCaller(allTools, handle, (entry) => pipelineOf(entry, entry.action, nestedPresenter), door),
     sourcesFor: Object.keys(manifest.sources).length > 0 ? sourcesFor : undefined,
   };
   const running = new Running(previous?.running);
   const stagesAt: StagesAt = (place) => hooks.flatMap(({ stages }) => stages?.[place] ?? []);
   const { bindingOf, pipelineOf } = createOperations(
-    { manifest, bindings, sources, stagesAt, standIn },
+    { manifest, bindings, sources, door, stagesAt },
     { server, env, redactor, log, store, seal, running, project, importHandler },
   );
 

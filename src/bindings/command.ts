@@ -1,4 +1,5 @@
 import { type Binding, scopeOf } from "../app/binding.js";
+import { data } from "../app/value/value.js";
 import { anything, flag, listOf, mapOf, oneOf, record, text } from "../manifest/shape.js";
 import { compileData, fillIfComplete, isCallers, type Scope, stringsIn } from "../manifest/template.js";
 import { UpstreamError } from "../util/errors.js";
@@ -7,7 +8,7 @@ import { parseExactJson } from "../util/numbers.js";
 import { asText } from "../util/text.js";
 import { type Argument, buildArguments } from "./command/arguments.js";
 import { checkRun } from "./command/check.js";
-import { markFor } from "./effects.js";
+import type { Exit } from "./command/process.js";
 
 interface CommandSpec {
   run: [string, ...Argument[]];
@@ -77,10 +78,9 @@ export const command: Binding<CommandSpec> = {
 
   async bind(
     { run: [program, ...written], allowDash = [], ok = [0], parse, ...spec },
-    { root, entry, limits, secrets, standIn },
+    { root, limits, secrets, door, mayWrite },
   ) {
     const { runProgram } = await import("./command/process.js");
-    const mark = markFor(entry);
     const [fillStdin, fillEnv] = [compileData(spec.stdin), compileData(spec.env ?? {})];
     const launchOf = (scope: Scope) => ({
       root,
@@ -91,31 +91,42 @@ export const command: Binding<CommandSpec> = {
       stdin: asText(fillStdin(scope)),
     });
 
-    return async (input, context) => {
-      const launch = launchOf(scopeOf(input, context));
-      const reply = standIn?.answer({ args: launch.args, stdin: launch.stdin });
-      const { status, stdout, stderr } = reply
-        ? { status: reply.exitCode ?? 0, stdout: Buffer.from(reply.stdout ?? ""), stderr: reply.stderr ?? "" }
-        : await runProgram(launch, limits.response, context.signal, mark);
+    return async (input, context, call) => {
+      const launch = launchOf(scopeOf(input, context, call));
+      const { args, stdin } = launch;
+      const { status, stdout, stderr } = await door.send<Exit>(call, {
+        what: `a run of ${program}`,
+        writes: mayWrite && !spec.readOnly,
+        identity: () => [program, JSON.stringify([args, stdin, launch.env])],
+        send: (noteWrite) => runProgram(launch, limits.response, context.signal, noteWrite),
+        // A program that fails by itself is taken to have refused, unlike one that a signal ends.
+        effectOf: (exit) =>
+          typeof exit.status !== "number" ? "unknown" : ok.includes(exit.status) ? "ran" : undefined,
+        canned: {
+          sent: () => ({ args, stdin }),
+          read: ({ exitCode = 0, stdout = "", stderr = "" }) => ({
+            status: exitCode,
+            stdout: Buffer.from(stdout),
+            stderr,
+          }),
+        },
+      });
       if (typeof status !== "number" || !ok.includes(status)) {
         const said = secrets.text(stderr.trim() || stdout.toString().trim()).slice(-SHOWN_CHARACTERS);
-        const wasKilled = typeof status !== "number";
-        const summary = `${program} ${wasKilled ? "was ended by" : "exited with code"} ${status}`;
-        throw mark(
-          new UpstreamError(`${summary}${said ? `: ${said}` : "."}`, { summary }),
-          wasKilled ? "unknown" : undefined,
-        );
+        const summary = `${program} ${typeof status === "number" ? "exited with code" : "was ended by"} ${status}`;
+        throw new UpstreamError(`${summary}${said ? `: ${said}` : "."}`, { summary });
       }
       const output = new TextDecoder().decode(stdout);
-      if (parse === "lines") return output.split(/\r?\n/).filter((line) => line !== "");
+      if (parse === "lines") return data(output.split(/\r?\n/).filter((line) => line !== ""));
       // Output that is clearly binary is returned as bytes.
-      if (parse !== "json") return stdout.includes(0) && output.includes("\ufffd") ? stdout : output;
+      if (parse !== "json")
+        return stdout.includes(0) && output.includes("\ufffd") ? { kind: "media", body: stdout } : data(output);
       try {
-        return parseExactJson(output);
+        return data(parseExactJson(output));
       } catch {
         const opening = secrets.text(output).slice(0, 200);
         const summary = `The output of ${program} is not JSON`;
-        throw mark(new UpstreamError(`${summary}. It opens with: ${opening}`, { summary }), "ran");
+        throw new UpstreamError(`${summary}. It opens with: ${opening}`, { summary });
       }
     };
   },

@@ -61,13 +61,13 @@ export const file: Binding<FileSpec> = {
       const content = parseTemplate(spec.text);
       // The type is settled with no content, since a caller's value must not turn the text into bytes.
       const { mimeType } = Media.of(new Uint8Array(), lookup(spec.path));
-      return (input, context) => new Media(mimeType, fillText(content, scopeOf(input, context)));
+      return (...args) => new Media(mimeType, fillText(content, scopeOf(...args)));
     }
     const { readFile, realpath, stat } = await import("node:fs/promises");
     const template = parseTemplate(spec);
 
-    return async (input, context) => {
-      const { path, folder, isAllowed } = locate(template, root, scopeOf(input, context));
+    return async (...args) => {
+      const { path, folder, isAllowed } = locate(template, root, scopeOf(...args));
       const outside = () => new ToolError(`The path "${clip(path, 200)}" leads outside the folder that may be read.`);
       // The path is checked before the disk is touched, so that the error never reveals which files exist outside. It
       // is checked again below, once symbolic links are resolved.

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Binding } from "../app/binding.js";
+import { data } from "../app/value/value.js";
 import { text } from "../manifest/shape.js";
 import { traitsOf } from "../manifest/syntax.js";
 import { fillText, isCallers, parseTemplate } from "../manifest/template.js";
@@ -53,7 +54,7 @@ export const folder: Binding<FolderSpec> = {
     const { listFolder, readMedia } = await import("./file/serve.js");
     if (action === entry.list) {
       const prefix = String(entry.uri).slice(0, -PATH.length);
-      return () => listFolder(paths, locate(spec, env)[0], prefix, entry.listing.mimeType);
+      return async () => data(await listFolder(paths, locate(spec, env)[0], prefix, entry.listing.mimeType));
     }
     return ({ path }) => readMedia(paths, ...locate(spec, env, path), limits.response, typeof spec !== "string");
   },

@@ -1,7 +1,10 @@
 import type { Context } from "../api/context.js";
 import type { Binding } from "../app/binding.js";
+import { CallContext } from "../app/context.js";
+import { returnedValue } from "../app/value/returned.js";
 import { modulePath } from "../manifest/shape.js";
 import { parseModule } from "../manifest/types.js";
+import { propertiesOf } from "../schema/inspect.js";
 import type { Dict } from "../util/json.js";
 
 export const handler: Binding<string> = {
@@ -17,6 +20,13 @@ export const handler: Binding<string> = {
 
   async bind(reference, bound) {
     const run = (await bound.importHandler(reference)) as (input: Dict, context: Context) => unknown;
-    return (input, context) => run(input, context);
+    const { kind, output } = bound.entry;
+    const declared = output && propertiesOf(output);
+    return async (input, context, call) => {
+      const given = await run(input, context);
+      // It has done its work, even if its value cannot be used.
+      call.hasRun = true;
+      return returnedValue(given, CallContext.loanOf(context), bound.isStep ? "tool" : kind, declared);
+    };
   },
 };

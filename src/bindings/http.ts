@@ -61,6 +61,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
       ),
       full: flag("Gives { status, headers, body }."),
       pages,
+      partial: flag("Lets a `select`, a step or a handler work on a list of `pages` that was cut short."),
     },
     "Makes a request, and gives its body.",
   ),

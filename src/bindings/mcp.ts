@@ -2,7 +2,8 @@ import { isDeepStrictEqual } from "node:util";
 import type { ContentBlock, ToolResult } from "../api/content.js";
 import type { McpSource } from "../api/sources.js";
 import { type Binding, scopeOf } from "../app/binding.js";
-import { fromOtherServer, upstreamContext } from "../app/withhold.js";
+import { plainJson } from "../app/results/encode.js";
+import { data, type Value } from "../app/value/value.js";
 import { anything, listOf, mapOf, record, text } from "../manifest/shape.js";
 import { compileData } from "../manifest/template.js";
 import { UpstreamError } from "../util/errors.js";
@@ -11,11 +12,10 @@ import { Media } from "../util/media.js";
 import { lazy } from "../util/memoize.js";
 import { parseExactJson } from "../util/numbers.js";
 import { suggest } from "../util/text.js";
-import { markFor } from "./effects.js";
 import { checkOAuth, oauthShape } from "./http/oauth-spec.js";
 import { checkTls, tlsShape } from "./http/tls-spec.js";
 import { clientTraits } from "./http/traits.js";
-import { cannedResult } from "./mcp/canned.js";
+import { exchange, resultValue, TOOL_FAILED } from "./mcp/exchange.js";
 import type { McpSourceSpec, Upstream } from "./mcp/upstream.js";
 
 interface McpSpec {
@@ -35,13 +35,14 @@ function bodyOf(block: ContentBlock): string | Media {
 }
 
 /** Extracts the data from a tool result, for use by `select`, `output`, resources, prompts and completions. */
-function valueIn({ content, structuredContent, isError }: ToolResult): unknown {
+function valueIn({ content, structuredContent, isError }: ToolResult): Value {
   const bodies = content.map(bodyOf);
   const said = bodies.filter((body) => typeof body === "string").join("\n");
-  if (isError) throw new UpstreamError(said, { summary: "The other server's tool failed" });
+  if (isError) throw new UpstreamError(said, { summary: TOOL_FAILED });
   // The SDK has rounded any long integer in the structured content, but its copy in the text has every digit.
   const isRounded = /\d{16}/.test(said) && isDeepStrictEqual(parseJson(said), structuredContent);
-  return (isRounded ? undefined : structuredContent) ?? parseJson(said, parseExactJson) ?? (said || (bodies[0] ?? ""));
+  const body = (isRounded ? undefined : structuredContent) ?? parseJson(said, parseExactJson) ?? (said || bodies[0]);
+  return body instanceof Media ? body : data(body ?? "");
 }
 
 export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
@@ -117,20 +118,24 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
     const fill = spec.arguments && compileData(spec.arguments);
     const { name, kind, output, wrapsOutput } = bound.entry;
     const { select } = bound.action;
-    const terms = { maxBytes: bound.limits.response, mark: markFor(bound.entry) };
-    return async (input, context, call) => {
-      const [{ requester }, shown] = [call, upstreamContext(context, call)];
-      const [tool, sent] = [spec.tool ?? name, fill ? (fill(scopeOf(input, context)) as Dict) : input];
-      const result =
-        cannedResult(bound.standIn, spec.source, tool, sent) ??
-        (await (await bound.source(spec.source)).call(tool, sent, shown, { ...terms, requester }));
+    const { source, tool = name } = spec;
+    const fixed = {
+      source,
+      tool,
+      open: () => bound.source(source),
+      writes: bound.mayWrite,
+      maxBytes: bound.limits.response,
+    };
+    return async (given, context, call) => {
+      const input = fill ? JSON.parse(plainJson(fill(scopeOf(given, context, call)))) : given;
+      const result = await exchange(bound.door, call, { ...fixed, input, context });
       // An output that is not an object is wrapped in `{ result }`. The other server's wrapper is removed here, because
       // ours is added later.
       const wrapped =
         wrapsOutput && !select && !result.isError ? valueAt(result.structuredContent, ["result"]) : undefined;
-      if (wrapped !== undefined) return wrapped;
+      if (wrapped !== undefined) return data(wrapped);
       if (kind === "tool" && !bound.isRead && (!output || result.structuredContent))
-        return fromOtherServer(pick(result, ["content", "structuredContent", "isError"]));
+        return resultValue(pick(result, ["content", "structuredContent", "isError"]));
       // A resource or a prompt takes the result's text, which reads better than its structured copy.
       return valueIn(kind !== "tool" && !bound.isRead ? { ...result, structuredContent: undefined } : result);
     };

@@ -33,6 +33,7 @@ export const sql: Binding<SqlSpec, SqlSourceSpec, Database> = {
       },
       identifiers: listOf(text(), "Inputs that name a table or a column. They are quoted, not bound."),
       maxRows: count(`The most rows to read. Default ${DEFAULT_ROWS}.`),
+      partial: flag("Lets a `select`, a step or a handler work on rows that were cut short."),
       settings,
     },
     "Runs one statement, and gives { rows, truncated }; a write adds changes.",

@@ -1,4 +1,5 @@
 import { type Binding, scopeOf } from "../app/binding.js";
+import { data } from "../app/value/value.js";
 import { listOf, oneOf, record, text as textShape } from "../manifest/shape.js";
 import { fillText, parseTemplate } from "../manifest/template.js";
 
@@ -14,7 +15,7 @@ export const text: Binding<string> = {
 
   bind(spec) {
     const template = parseTemplate(spec);
-    return (input, context) => fillText(template, scopeOf(input, context));
+    return (...args) => data(fillText(template, scopeOf(...args)));
   },
 };
 
@@ -35,11 +36,12 @@ export const messages: Binding<{ role: string; text: string }[]> = {
 
   bind(spec) {
     const templates = spec.map((message) => ({ role: message.role, template: parseTemplate(message.text) }));
-    return (input, context) => ({
-      messages: templates.map(({ role, template }) => ({
+    return (...args) => {
+      const messages = templates.map(({ role, template }) => ({
         role,
-        content: { type: "text", text: fillText(template, scopeOf(input, context)) },
-      })),
-    });
+        content: { type: "text", text: fillText(template, scopeOf(...args)) },
+      }));
+      return { kind: "result", body: { messages } };
+    };
   },
 };

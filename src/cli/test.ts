@@ -56,7 +56,7 @@ export default async function test(
   async function appWith(own?: Env): Promise<App> {
     if (current && isDeepStrictEqual(current.own, own)) return current.app;
     await current?.app.close();
-    const settings = { redactor, log, env: { ...env, ...own }, standIn: replies, observers: [lendScopes] };
+    const settings = { redactor, log, env: { ...env, ...own }, canned: replies, observers: [lendScopes] };
     current = { app: await openApp(manifest, settings), own };
     return current.app;
   }

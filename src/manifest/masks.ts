@@ -26,8 +26,8 @@ export function masksFor(
 ): Pick<Action, "masks" | "mayBeText"> {
   // A step's own text can hold only the input, and values that have been masked already.
   if (isStep && verbatim === "text") return {};
-  // A step's file is masked if it is JSON, since its `select` or a later step could take a field out from under its key.
-  const masks = [...(verbatim && !isStep ? [] : inherited), ...(own ? [own] : [])];
+  // A file may hold anything, so it is masked as far as it is JSON.
+  const masks = [...(verbatim === "text" ? [] : inherited), ...(own ? [own] : [])];
   if (masks.length === 0) return {};
   const fault = adHoc ? DEFEATS_MASK : gives === "text" && KEYLESS;
   if (!fault) return verbatim && !own ? { masks, mayBeText: true } : { masks };

@@ -15,7 +15,7 @@ export interface Reply {
 }
 
 /** Supplies a test's canned replies. */
-export interface StandIn {
+export interface CannedReplies {
   /** Receives what is about to be sent, and returns a canned reply, or undefined to send it for real. */
   answer(sent: Dict & { source?: string }): Reply | undefined;
   /** Whether all that is sent to this source gets a canned reply, so that it need not be opened. */

@@ -26,7 +26,7 @@ export interface Traits extends Needs {
   source?: string;
   /** Its value, if that is known: text that has no keys, one row, the rows of a read, or the outcome of a write. */
   gives?: "text" | "row" | "rows" | "changes";
-  /** Its value is the author's own text or file, which an entry's inherited mask leaves alone. */
+  /** Its value is the author's own text or file, which need not be JSON under an inherited mask. */
   verbatim?: "text" | "file";
   /** It runs a statement that the caller wrote. */
   adHoc?: boolean;

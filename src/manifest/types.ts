@@ -241,6 +241,9 @@ export const isTemplate = (entry: Entry) => "uriTemplate" in entry.listing;
 
 export const isReadOnly = (entry: Entry) => valueAt(entry.listing, ["annotations", "readOnlyHint"]) === true;
 
+/** A resource or a prompt is read, so only a tool is taken to write. */
+export const mayWrite = (entry: Entry) => entry.kind === "tool" && !isReadOnly(entry);
+
 export const hasHints = (annotations: unknown) => Object.keys(annotations ?? {}).some((key) => key.endsWith("Hint"));
 
 export const toolsByName = (entries: Entry[]) =>

@@ -11,5 +11,6 @@ export function forGeminiCli(result: Dict): Dict {
   const text = Array.isArray(result.content) ? valueAt(result.content[0], ["text"]) : undefined;
   if (result.structuredContent || typeof text !== "string") return result;
   const value = parseJson(text, parseExactJson);
-  return value === undefined || isObject(value) ? result : { ...result, structuredContent: { result: value } };
+  if (value === undefined || isObject(value)) return result;
+  return { ...result, structuredContent: JSON.parse(JSON.stringify({ result: value })) };
 }

@@ -17,10 +17,12 @@ export function answerTo(
   { answers, confirm }: { answers?: Dict; confirm?: boolean },
   owner: string,
 ): unknown {
-  const given = key === CONFIRM_KEY ? confirm : (own(answers, key) ?? (isConfirm(key) ? confirm : undefined));
+  // An answer also serves when its key is used again, unless that asking has one of its own, as in `meal#2`.
+  const written = own(answers, key) ?? own(answers, key.replace(/#\d+$/, ""));
+  const given = key === CONFIRM_KEY ? confirm : (written ?? (isConfirm(key) ? confirm : undefined));
   if (given === undefined) {
-    const written = /^\w+$/.test(key) ? key : JSON.stringify(key);
-    throw new Error(`add \`${isConfirm(key) ? "confirm: true" : `answers: { ${written}: … }`}\` to ${owner}`);
+    const name = /^\w+$/.test(key) ? key : JSON.stringify(key);
+    throw new Error(`add \`${isConfirm(key) ? "confirm: true" : `answers: { ${name}: … }`}\` to ${owner}`);
   }
   if (method === "roots/list") return { roots: toList(given).map((uri) => ({ uri })) };
   if (method === "sampling/createMessage")

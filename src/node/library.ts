@@ -18,8 +18,10 @@ export async function checkProject(options: LoadOptions): Promise<Diagnostic[]> 
 export async function loadProject({ root, dotenv, env, ...endpointOptions }: LoadOptions): Promise<Project> {
   const app = await openApp(validManifest(await inspectProject(findProject({ root, dotenv }))), { env });
   let endpoint: Promise<Endpoint> | undefined;
+  let isClosed = false;
   async function request<T>(method: string, params: Dict, options: CallOptions = {}): Promise<T> {
     const { signal, user, answers, confirm } = options;
+    if (isClosed) throw new Error("This project has been closed. Load it again with loadProject.");
     if (user !== undefined && !isObject(user))
       throw new TypeError('user must be an object of claims, such as { sub: "ada" }.');
     // With no capabilities, nothing is ever asked.
@@ -52,6 +54,7 @@ export async function loadProject({ root, dotenv, env, ...endpointOptions }: Loa
       return (await endpoint).fetch(request);
     },
     async close() {
+      isClosed = true;
       await app.stop();
       await app.current.running.idle();
       await (await endpoint)?.close();

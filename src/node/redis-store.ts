@@ -12,6 +12,8 @@ import { optionalPackage } from "../util/package.js";
 
 const START_WAIT_MS = 2000;
 const PROBE_MS = 1000;
+/** A replica whose clock is behind by this much still finds that some state has been spent. */
+const CLOCK_SKEW_MS = 60_000;
 /** After this many probes in a row have failed, the server is taken to have vanished without closing its connections. */
 const MAX_SILENT_PROBES = 3;
 const NO_CLUSTER =
@@ -71,7 +73,10 @@ export async function redisStore(url: string, name: string, log: Log): Promise<S
   let isDown = false;
   const onDown = (error: unknown) => {
     const cause = isReply(error) ? "Redis refuses this server" : "Redis cannot be reached";
-    if (!isDown) log(`${cause}, so rate limits, tasks and shared events are off meanwhile: ${messageOf(error)}`);
+    if (!isDown)
+      log(
+        `${cause}, so rate limits, answers to questions, tasks and shared events are off meanwhile: ${messageOf(error)}`,
+      );
     isDown = true;
   };
   redis.on("error", onDown).on("ready", async () => {
@@ -117,6 +122,9 @@ export async function redisStore(url: string, name: string, log: Log): Promise<S
       const { RateLimiterRedis } = await import("rate-limiter-flexible");
       return new RateLimiterRedis({ ...options, keyPrefix: `${prefix}:${options.keyPrefix}`, storeClient: redis });
     }),
+    spend: async (key, expires) =>
+      (await redis.set(`${prefix}:spent:${key}`, 1, "PX", Math.max(0, expires - Date.now()) + CLOCK_SKEW_MS, "NX")) !==
+      null,
     events,
     redis: { client: redis, connect, address, prefix },
     close,

@@ -1,8 +1,20 @@
 export type Dict<T = unknown> = Record<string, T>;
 export type Path = readonly (string | number)[];
 
+/** Bytes and long numbers, which are boxed strings, are single values. */
 export function isObject(value: unknown): value is Dict {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return false;
+  return !(value instanceof String || value instanceof Uint8Array);
+}
+
+/** Like `Object.fromEntries`, but it keeps its order even for keys such as "2026", which JavaScript would put first. */
+export function objectOf<T>(entries: (readonly [string, T])[]): Dict<T> {
+  const object = Object.fromEntries(entries);
+  if (!entries.some(([key]) => key.charCodeAt(0) <= 57)) return object;
+  const keys = unique(entries.map(([key]) => key));
+  if (Object.keys(object).every((key, index) => key === keys[index])) return object;
+  const ownKeys = () => unique([...keys.filter((key) => Object.hasOwn(object, key)), ...Reflect.ownKeys(object)]);
+  return new Proxy(object, { ownKeys });
 }
 
 /** Reads an own property. Keys come from users, so a key such as `constructor` must not reach the prototype. */

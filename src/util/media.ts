@@ -13,6 +13,8 @@ export function decoderFor(charset?: string) {
 
 /** Text or bytes together with their media type, as a binding returns them. */
 export class Media {
+  readonly kind = "media";
+
   constructor(
     readonly mimeType: string,
     readonly body: string | Uint8Array,

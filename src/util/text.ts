@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { distance } from "fastest-levenshtein";
 import { UserError } from "./errors.js";
+import { base64Of, exactJson } from "./numbers.js";
 
 const utf8 = new TextDecoder("utf-8", { fatal: true });
 
@@ -53,8 +54,10 @@ export function clip(text: string, length: number): string {
   return text.length > length ? `${cut(text, length)}…` : text;
 }
 
+/** Text as it is, bytes as base64, and anything else as JSON. */
 export function asText(value: unknown): string {
-  return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+  if (typeof value === "string") return value;
+  return value instanceof Uint8Array ? base64Of(value) : (exactJson(value) ?? "");
 }
 
 export function plural(count: number, noun: string): string {

@@ -25,21 +25,19 @@ test("a call past a concurrency cap is refused at once, and its place is freed",
   await expect.poll(() => call("one")).toContain("timed out");
 });
 
-test("a confirmed call counts once against its rate, and sending its last round again counts anew", async () => {
+test("a confirmed call counts once against its rate, and sending its last round again runs nothing", async () => {
   const wire = await open(
     { tools: { sure: { text: "done", confirm: "Sure?", rateLimit: "1/min" } } },
     { capabilities: TASKS },
   );
   const { requestState, inputRequests } = await wire.call("sure");
-  const resume = async () =>
-    textOf(
-      await wire.call(
-        "sure",
-        {},
-        { requestState, inputResponses: { [Object.keys(inputRequests)[0]]: { action: "accept" } } },
-      ),
-    );
-  expect([await resume(), await resume()]).toEqual(["done", expect.stringContaining("Retry in")]);
+  const resume = () =>
+    wire.call("sure", {}, { requestState, inputResponses: { [Object.keys(inputRequests)[0]]: { action: "accept" } } });
+  expect([textOf(await resume()), (await resume()).error.message, textOf(await wire.call("sure"))]).toEqual([
+    "done",
+    expect.stringContaining("already used, so nothing ran"),
+    expect.stringContaining("Retry in"),
+  ]);
 });
 
 test("a task is confirmed before it starts, shows progress, can be cancelled, and is capped", async () => {

@@ -114,8 +114,8 @@ describe.each(ERAS)("in %s", (era) => {
 });
 
 test("a tool that ran says so when only its result fails", async () => {
-  const failing = { text: "not a number", output: { type: "number" } };
-  const { call } = await serveTools({ reads: failing, writes: { ...failing, annotations: { readOnlyHint: false } } });
+  const failing = { command: { run: [process.execPath, "--version"] }, output: { type: "number" } };
+  const { call } = await serveTools({ reads: { ...failing, annotations: { readOnlyHint: true } }, writes: failing });
   const answers = [await call("reads"), await call("writes")];
   expect(answers.map((text) => [text.includes("output schema"), text.includes("itself ran")])).toEqual([
     [true, false],

@@ -264,7 +264,7 @@ describe("mask", () => {
     );
   });
 
-  test("an inherited one skips text and file entries, and an entry's own does not", async () => {
+  test("an inherited one passes the text of a text or file entry, and an entry's own does not", async () => {
     expect(await masked(undefined, { handler: undefined, text: "email: a" })).toBe("email: a");
     expect(await masked(undefined, { handler: undefined, file: "manifest/a.yaml" })).toContain("defaults:");
     expect(await masked(undefined, { handler: undefined, file: "manifest/a.yaml", mask })).toContain("not JSON");
@@ -283,7 +283,7 @@ describe("mask", () => {
     expect(await Promise.all(callers.map(async ([name]) => said(await call(name))))).toEqual([
       "sent",
       "paid",
-      expect.stringContaining("not JSON"),
+      expect.stringContaining("defaults:"),
       expect.stringContaining("not JSON"),
     ]);
   });

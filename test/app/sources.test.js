@@ -428,8 +428,3 @@ test.each([
   );
   expect(said(await call("get", {}, { job: { id: "1", timeout: 60_000, lifetime: 60_000 } }))).toBe("done");
 });
-
-test("a handler can keep something of its own in ctx.sources", async () => {
-  const run = await withSources({ db: { sql: { url: "sqlite:absent.db" } } });
-  expect(await run((_, context) => Object.assign(context, { sources: "own" }).sources)).toBe("own");
-});

@@ -173,11 +173,11 @@ describe("confirm", () => {
 });
 
 describe("select", () => {
-  test("runs before the output is checked, and cannot slice a secret", async () => {
+  test("cannot slice a secret", async () => {
     const tool = { handler: "get.ts", select: "key[:4]", output: { type: "string" } };
     const options = { env: { KEY: "hunter2-key" } };
     const { call } = await appOf({ ...AUTH, tools: { t: tool } }, { get: (_, { env }) => ({ key: env.KEY }) }, options);
-    expect((await call("t")).result.structuredContent).toEqual({ result: "[red" });
+    expect((await call("t")).message).toMatch(/^"key" holds a secret of this server, so it can be returned, but not/);
   });
 
   const input = { properties: { word: { type: "string" }, flag: { type: "boolean", default: false } } };

@@ -90,7 +90,7 @@ describe.each(engines())("$name", ({ test, create }) => {
     const mail = { middleware: ["m.ts"], http: { source: "crm", post: "/mail" } };
     const t = { transaction: "db", steps: { mail: { call: { tool: "mail" } }, ask: { handler: "ask.ts" } } };
     const { run, requests } = await desk({ ask, m }, { tools: { mail, t } });
-    expect([await run(), requests.length]).toEqual([expect.stringMatching(/cannot stop to ask.*\n.*stays changed/), 1]);
+    expect([await run(), requests.length]).toEqual([expect.stringContaining('"action":"accept"'), 1]);
   });
 
   test("a step that fails says what it changed outside the transaction", async () => {
@@ -131,13 +131,13 @@ describe.each(engines())("$name", ({ test, create }) => {
     const close = () => {
       isClosed = true;
     };
-    expect(await run(close)).toBe(`error: No.\n${STAYS}`);
+    expect(await run(close)).toBe(`error: No.\nIt had made the write "insert into t values (?)".\n${STAYS}`);
   });
 
   test.each([
-    ["fails", (_, read) => read(), /came to another write.*ctx.once.*\n.*stays changed/],
-    ["writes once if the read is in once", ({ once }, read) => once("seen", read), /^accept$/],
-  ])("a run that reads its own write, and so would write again, %s", async (_, around, wanted) => {
+    ["by itself", (_, read) => read()],
+    ["in once", ({ once }, read) => once("seen", read)],
+  ])("a read %s does not see the write that came after it", async (_, around) => {
     async function t(_input, context) {
       const { db } = context.sources;
       const { rows } = await around(context, () => db.query("select a from t"));
@@ -145,10 +145,10 @@ describe.each(engines())("$name", ({ test, create }) => {
       return (await ask({}, context)).action;
     }
     const { run, kept } = await desk({ t });
-    expect([await run(), await kept()]).toEqual([expect.stringMatching(wanted), [1]]);
+    expect([await run(), await kept()]).toEqual(["accept", [1]]);
   });
 
-  test("a run that skips a write that it has made goes on to write after the answer", async () => {
+  test("a run goes on to write after the answer", async () => {
     async function t(_input, context) {
       const { db } = context.sources;
       if ((await db.query("select a from t")).rows.length === 0) await insert(db, 1);
@@ -170,7 +170,7 @@ describe.each(engines())("$name", ({ test, create }) => {
     expect([await run(), await kept(), requests.length]).toEqual(["", [1], 1]);
   });
 
-  test("a write in once can be skipped along with its question, as a sign-in's is", async () => {
+  test("a run that skips an earlier write stops before it writes again, and says what was written", async () => {
     let isSignedIn = false;
     async function t(_input, context) {
       const { db } = context.sources;
@@ -181,7 +181,12 @@ describe.each(engines())("$name", ({ test, create }) => {
       isSignedIn = true;
     };
     const { run, kept } = await desk({ t });
-    expect([await run(signIn), await kept()]).toEqual(["", [1, 2]]);
+    expect([await run(signIn), await kept()]).toEqual([
+      expect.stringMatching(
+        /did not come to the once "state".*It had made the write "insert into t.*\n.*stays changed/,
+      ),
+      [1],
+    ]);
   });
 
   test("a write whose rows a step or a select would cut short is undone", async () => {
@@ -227,11 +232,12 @@ describe.each(engines())("$name", ({ test, create }) => {
       alias: { call: { tool: "all" }, limits: { result: 1000 } },
       count: { call: { tool: "part" }, select: "length(rows)" },
       column: { call: { tool: "part" }, select: "rows[].truncated" },
-      step: { steps: { part: { call: { tool: "part" } } } },
+      step: { steps: { part: { call: { tool: "part" } } }, select: "part.rows" },
     };
     const { run, call } = await desk({ t: async (_, { call }) => (await call("all")).rows.length }, { tools });
     expect([await run(), JSON.parse(said(await call("alias"))).truncated]).toEqual(["500", true]);
-    for (const name of ["count", "column", "step"]) expect(said(await call(name))).toContain("only a part of its rows");
+    for (const name of ["count", "column", "step"])
+      expect(said(await call(name))).toContain("more than the 2 rows that can be read");
   });
 });
 
@@ -253,7 +259,7 @@ test("a write beside ctx.background() is not made again in the task", async () =
 });
 
 test.each([
-  ["skips its write", false, "completed", ["first", "last"]],
+  ["skips its write", false, "completed with an error", ["first"]],
   ["makes another write", true, "completed with an error", ["first"]],
 ])("a task that %s before ctx.background()", async (_, branches, status, wanted) => {
   const sent = [];
@@ -302,9 +308,9 @@ describe("middleware that catches the error of a request that may have run", () 
     expect(outcome).toEqual([expect.stringMatching(/^error: No.\nThe tool may have run/), 1]);
   });
 
-  test("cannot ask, since the request would be sent again", async () => {
+  test("can ask, and the request is not sent again", async () => {
     const outcome = await cut((call, next) => next(call).catch(() => ask({}, call.context)));
-    expect(outcome).toEqual([expect.stringMatching(/cannot stop to ask.*\n.*may have changed/), 1]);
+    expect(outcome).toEqual([expect.stringContaining("accept"), 1]);
   });
 });
 
@@ -328,7 +334,7 @@ test("matching many changed items looks at each only a few times", () => {
     };
     return Object.defineProperty({ name: "a", ordinal: index + 1 }, "input", { get: read, set() {} });
   };
-  const journal = new Journal({ list: Array.from({ length: 1000 }, itemOf) });
-  const ordinals = Array.from({ length: 1000 }, () => journal.claim("a", "changed", true, String).ordinal);
+  const journal = new Journal({ list: Array.from({ length: 1000 }, itemOf) }, true);
+  const ordinals = Array.from({ length: 1000 }, () => journal.meet("a", "changed", true).ordinal);
   expect([ordinals[0], ordinals.at(-1), looks < 10_000]).toEqual([1, 1000, true]);
 });

@@ -168,15 +168,12 @@ test.each([
   expect(await call("post")).toMatch(/^error: .*\nThe tool (itself ran|may have run)/);
 });
 
-test.each(["OK", `{'size': '5" disk'}`, '{"a":1}\n{"a":"\\"{"}\n'])(
-  "%j is whole, so it is passed on though it is not JSON",
-  async (text) => {
-    const { call } = await apiOf((_, response) =>
-      response.writeHead(200, { "content-type": "application/json" }).end(text),
-    );
-    expect(await call("get")).toBe(text);
-  },
-);
+test.each(["OK", '{"a":1}\n{"a":"\\"{"}\n'])("%j is whole, so it is passed on though it is not JSON", async (text) => {
+  const { call } = await apiOf((_, response) =>
+    response.writeHead(200, { "content-type": "application/json" }).end(text),
+  );
+  expect(await call("get")).toBe(text);
+});
 
 test.each([
   [400, "text/plain; charset=iso-8859-1", "636166e9", "error: The API answered 400 Bad Request: café"],

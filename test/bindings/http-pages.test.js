@@ -182,11 +182,11 @@ describe("a part is never given as the whole", () => {
     for (const entry of [{}, { mask: { fields: ["pin"] } }]) {
       const { run, requests } = await served(endless, LINK, { limits: { result: 1000 }, ...entry });
       const value = await run();
-      expect([value.truncated, requests.length]).toEqual([true, value.items.length + 1]);
+      expect([value.truncated, requests.length]).toEqual([true, 20]);
       expect(JSON.stringify(value).length).toBeGreaterThan(900);
       expect(value.items[0].pin).toBe(entry.mask ? "[masked]" : 1);
     }
-    for (const select of [undefined, "{n: length(items), truncated: truncated}"])
+    for (const select of [undefined, "{all: items, truncated: truncated}"])
       expect(await outcomeOf(endless, LINK, { limits: { response: 2000 }, select })).toMatchObject({ truncated: true });
     expect(await outcomeOf(endless, LINK, { limits: { result: 50 } })).toContain("first item alone");
     expect(await outcomeOf((query) => !query.at && linked(query), LINK, { timeout: "3s" })).toEqual({
@@ -244,14 +244,20 @@ describe("a part is never given as the whole", () => {
 
     const [step, call] = [{ http: { source: "api", ...http } }, { tool: "t" }];
     const tools = {
-      step: { description: "T.", steps: { list: step } },
-      aware: { description: "T.", steps: { list: { ...step, select: "[length(items), truncated]" } } },
+      step: { description: "T.", steps: { list: step }, select: "list.items" },
+      aware: {
+        description: "T.",
+        steps: { list: { http: { ...step.http, partial: true }, select: "[length(items), truncated]" } },
+      },
       relay: { description: "T.", call },
       count: { description: "T.", call, select: "length(items)" },
-      called: { description: "T.", steps: { list: { call } } },
+      called: { description: "T.", steps: { list: { call } }, select: "list.items" },
       counted: { description: "T.", steps: { list: { call, select: "length(items)" } } },
-      above: { description: "T.", call: { tool: "called" }, select: "truncated" },
-      heeded: { description: "T.", steps: { list: { call, select: "[length(items), truncated]" } } },
+      above: { description: "T.", call: { tool: "called" }, select: "length(@)" },
+      heeded: {
+        description: "T.",
+        steps: { list: { call: { ...call, partial: true }, select: "[length(items), truncated]" } },
+      },
     };
     const { run } = await served(linked, http, {}, { tools });
     for (const name of ["step", "count", "called", "counted", "above"]) expect(await run(name), name).toMatch(HIDDEN);

@@ -110,7 +110,7 @@ describe.each(engines())(
       const { call } = await serve({
         count: some("length(rows)"),
         first: some("rows[0].id"),
-        told: some("[length(rows), truncated]"),
+        told: some("[rows[].id, truncated]"),
         fields: some("rows[0].{n: id}"),
         column: some("rows[].truncated"),
         beyond: some("rows[1]"),
@@ -118,7 +118,7 @@ describe.each(engines())(
       });
       for (const name of ["count", "column", "beyond", "counted"])
         expect(await call(name), name).toMatch(/^error: .*more than the 1 row .*sql.maxRows/);
-      expect([await call("first"), await call("fields"), await call("told")]).toEqual(["1", '{"n":1}', "[1,true]"]);
+      expect([await call("first"), await call("fields"), await call("told")]).toEqual(["1", '{"n":1}', "[[1],true]"]);
     });
 
     it("loses no digit, moves no date and drops no column", async () => {

@@ -212,7 +212,9 @@ The step "mail" failed. If the steps "order", "entry" changed anything, it stays
   });
 
   test("a step's rows are never a part that looks whole", async () => {
-    const { text } = await desk({ t: { steps: { all: read("select * from orders", { maxRows: 2 }) } } });
+    const steps = { all: read("select * from orders", { maxRows: 2 }) };
+    const { text } = await desk({ flagged: { steps }, t: { steps, select: "all.rows" } });
+    expect(JSON.parse(await text("flagged")).all.truncated).toBe(true);
     expect(await text("t")).toContain("more than the 2 rows that can be read (sql.maxRows)");
   });
 
@@ -351,13 +353,15 @@ describe("values", () => {
 
   test("a step cannot use a masked value, whatever it was renamed to", async () => {
     const [value, mask] = [{ name: "Ada", email: "a@b" }, { mask: { fields: ["email"], unless: ["pii"] } }];
-    const refused = /^error: .*is masked for this caller, so no step can use it/;
+    const refused = /^error: .*is masked for this caller, so it can be returned, but not stored/;
     expect(await run(value, { next: { text: "${steps.first.email}" } }, mask)).toMatch(refused);
     expect(await run(value, { next: { text: "${steps.first}" } }, mask)).toMatch(refused);
     expect(
       await run(value, { first: { ...first, select: "{to: email}" }, next: { text: "${steps.first.to}" } }, mask),
     ).toMatch(refused);
-    expect(await run(value, { next: { handler: "echo.ts" } }, mask)).toMatch(/is masked for this caller/);
+    expect(await run(value, { next: { handler: "echo.ts" } }, mask)).toContain(
+      '"next":{"first":{"name":"Ada","email":"[masked]"}}',
+    );
     expect(await run(value, { next: { handler: "name.ts" } }, mask)).toBe(
       '{"first":{"name":"Ada","email":"[masked]"},"next":["Ada"]}',
     );
@@ -366,7 +370,7 @@ describe("values", () => {
     );
   });
 
-  test("the placeholder counts in any letter case, but is ordinary text where no mask can apply", async () => {
+  test("a masked value cannot be changed in case, and the placeholder is otherwise ordinary text", async () => {
     const [next, mask] = [{ text: "${steps.first}" }, { mask: { fields: ["email"] } }];
     const upper = { first: { ...first, select: "upper(email)" }, next };
     expect(await run({ email: "a@b" }, upper, mask)).toMatch(/is masked for this caller/);

@@ -1,208 +1,203 @@
-// A handler runs again from the top after a question. The journal remembers the writes, steps and nested calls of its
-// earlier runs, so that they give their old outcome and do not happen twice.
+// A handler runs again from the top after a question. The journal holds what its earlier runs got from their reads, writes
+// and nested calls, so that a later run gets the same and nothing happens twice.
 
-import { ToolError } from "../../api/errors.js";
+import { roughLength } from "../results/size.js";
 import type { StoredError } from "./stored-error.js";
 
 /** The journal travels in the sealed state, which must fit in a message. */
-const MAX_JOURNAL_BYTES = 4 * 2 ** 20;
+export const MAX_JOURNAL_BYTES = 4 * 2 ** 20;
 /** About what an item costs in that state, apart from its outcome. */
-const ITEM_BYTES = 150;
+const ITEM_BYTES = 100;
 
-const ANOTHER_PATH =
-  "This call ran again, after a question or as a task, and came to another write than before, so its change might now happen twice. Put the read that decides what to write in ctx.once, or the earlier write if both are meant.";
-
+/** A request to a source, or a piece of work that has items of its own: a nested call, a step or a `once`. */
 export interface Item {
   /** What was done, such as a statement's digest or a tool's name. */
   name: string;
-  /** Which of the items with that name it is, from 1. */
-  ordinal: number;
   /** What it was done with, or a digest of that. */
   input: string;
-  writes?: boolean;
-  /** Absent for a nested call, a step or a `once`. */
+  /** Set for a request. */
   source?: string;
-  /** JSON. It is absent until the work has ended, and again if a rollback has undone the work. */
-  outcome?: string;
+  /** For a piece of work, which of those with its name it is, from 1. */
+  ordinal?: number;
   inner?: Items;
-  /** Set if it wrote in a transaction that failed. `depth` is 0, or else that of a savepoint. */
-  failed?: { depth: number; error: StoredError };
-}
-
-interface Claiming extends Pick<Item, "source"> {
-  isRetracing?: boolean;
+  /** It is absent until the work has ended, and again if a question has rolled the work back. */
+  outcome?: { value?: unknown; error?: StoredError };
+  /** Its place in the order in which outcomes came. */
+  at?: number;
+  /** If it wrote, the write in words. Every later run must meet it. */
+  wrote?: string;
+  /** The keys of the questions within it. */
+  asked?: string[];
+  /** What is kept of it even if the call has written nothing: that it was started, or its outcome too. */
+  keeps?: "start" | "outcome";
+  /** The transactions that it took part in and that failed. `depth` is 0, or else that of a savepoint. */
+  failed?: { source?: string; depth: number; error: StoredError }[];
+  /** Set on a write of a run whose reads were not kept. The next run sees that write, and so may skip it. */
+  isOptional?: boolean;
 }
 
 export interface Items {
   list: Item[];
-  /** Set when something could not be remembered. The call can then finish, but cannot pause. */
+  /** Set when something could not be remembered. */
   isIncomplete?: boolean;
+  /** Set if a write was among that. */
+  hasLostWrite?: boolean;
 }
 
-export const hasOutcomes = (items?: Items): boolean =>
-  items?.list.some((item) => item.outcome !== undefined || hasOutcomes(item.inner)) === true;
+export const hasWritten = (items?: Items): boolean =>
+  items !== undefined && (items.hasLostWrite === true || items.list.some(isWrite));
 
-const hasWritten = ({ writes, outcome, inner }: Item): boolean =>
-  (writes && outcome !== undefined) || inner?.isIncomplete || inner?.list.some(hasWritten) === true;
+const isWrite = ({ outcome, wrote, inner }: Item) => (outcome ? wrote !== undefined : hasWritten(inner));
 
-const bytesOf = (items?: Items): number =>
-  items?.isIncomplete
-    ? Number.POSITIVE_INFINITY
-    : (items?.list ?? []).reduce(
-        (sum, item) => sum + ITEM_BYTES + (item.outcome?.length ?? 0) + bytesOf(item.inner),
-        0,
-      );
+/** The first write of an item, in words. */
+export const writeIn = (item: Item): string => {
+  const inner = item.outcome ? undefined : item.inner?.list.find(isWrite);
+  return inner ? writeIn(inner) : (item.wrote ?? `"${item.name}"`);
+};
 
-/** Whether a later run could not be told all that has been done. The limit is for the whole tree. */
-export const isIncomplete = (items?: Items): boolean => bytesOf(items) > MAX_JOURNAL_BYTES;
+const keyOf = (name: string, input: string) => `${name}\0${input}`;
 
-/** The items of one name that earlier runs made and this run has not met yet, oldest first. */
-class Unmet {
-  readonly #all: Item[] = [];
-  readonly #byInput = new Map<string, Item[]>();
-  readonly #written = new Set<Item>();
-
-  constructor(items: Item[]) {
-    // The lists are kept newest first, since an array is cheap to shorten only at its end.
-    for (const item of items.toReversed()) {
-      this.#all.push(item);
-      pushTo(this.#byInput, item.input, item);
-      if (hasWritten(item)) this.#written.add(item);
-    }
-  }
-
-  get hasWritten(): boolean {
-    return this.#written.size > 0;
-  }
-
-  take(input: string): Item | undefined {
-    const item = this.#byInput.get(input)?.pop();
-    if (item) this.#written.delete(item);
-    return item;
-  }
-
-  takeOldest(): Item | undefined {
-    for (let item = this.#all.pop(); item; item = this.#all.pop())
-      if (this.#byInput.get(item.input)?.at(-1) === item) return this.take(item.input);
-    return undefined;
-  }
-}
-
-function pushTo(lists: Map<string, Item[]>, key: string, item: Item): void {
-  const list = lists.get(key);
-  if (list) list.push(item);
-  else lists.set(key, [item]);
-}
-
-/** The items of one piece of work: the call itself, or a nested call, step or `once` within it. */
+/** The items of one piece of work, or of the call itself, during one run. */
 export class Journal {
-  /** Whether this work has written in a transaction. */
-  hasJoined = false;
-  /** Set when a rollback has undone this work. If that is still running, its outcome must not be remembered. */
-  isUndone = false;
-  readonly #unmet = new Map<string, Unmet>();
+  /** Whether this work has taken part in a transaction, and has written in one. */
+  joined?: "reading" | "writing";
+  /** Set when a question has stopped this work, or rolled it back. What it then gives must not be remembered. */
+  isStopped = false;
+  /** The writes of earlier runs that this run has not met. */
+  readonly unmetWrites = new Set<Item>();
+  /** All such items, by name and input. The oldest is last, since an array is cheap to shorten only at its end. */
+  readonly #unmet = new Map<string, Item[]>();
+  /** The pieces of work of all runs, by name and ordinal, and how many of each name this run has come to. */
+  readonly #pieces = new Map<string, Item[]>();
   readonly #counts = new Map<string, number>();
-  /** By source, the writes of earlier runs that this run has not met. */
-  readonly #unmetWrites = new Map<string | undefined, Set<Item>>();
   #bytes = 0;
 
   constructor(
     private readonly items: Items,
+    /** False if the call cannot pause, so that nothing need be kept. */
+    private readonly isKept: boolean,
     /** What the keys of questions within this work open with. */
     readonly prefix = "",
-    private readonly outer?: { journal: Journal; item: Item; onForget?(): void },
+    private readonly outer?: { journal: Journal; item: Item; writes: boolean },
   ) {
-    const byName = new Map<string, Item[]>();
-    for (const item of items.list) {
-      pushTo(byName, item.name, item);
-      this.#counts.set(item.name, item.ordinal);
-      this.#grow(ITEM_BYTES + (item.outcome?.length ?? 0));
+    for (const item of items.list.toReversed()) {
+      listAt(this.#unmet, keyOf(item.name, item.input)).push(item);
+      if (item.ordinal) listAt(this.#pieces, item.name)[item.ordinal - 1] = item;
+      if (isWrite(item)) this.unmetWrites.add(item);
+      this.#bytes += ITEM_BYTES + roughLength(item.outcome);
     }
-    for (const [name, list] of byName) this.#unmet.set(name, new Unmet(list));
-    for (const item of items.list.filter(hasWritten))
-      this.#unmetWrites.set(item.source, (this.#unmetWrites.get(item.source) ?? new Set()).add(item));
   }
 
-  /** The item that stands for this work. The call itself has none. */
-  get item(): Item | undefined {
-    return this.outer?.item;
+  get isRecording(): boolean {
+    return this.isKept && !this.items.isIncomplete;
   }
 
-  /**
-   * Finds the item that an earlier run made for the same work, or makes one. A write whose input has changed, as one that
-   * holds the time would, could be the same write or another, so it is refused with `refusal`. While the run `isRetracing`,
-   * so is a new write to a source in place of an earlier one: it is often the update that follows a run's own insert.
-   */
-  claim(
-    name: string,
-    input: string,
-    writes: boolean,
-    refusal: () => string,
-    { source, isRetracing }: Claiming = {},
-  ): Item {
-    const unmet = this.#unmet.get(name);
-    const same = unmet?.take(input);
-    if (same) {
-      this.#unmetWrites.get(same.source)?.delete(same);
-      return same;
-    }
-    if (unmet?.hasWritten) throw new ToolError(refusal());
-    // Taking over an item that left nothing behind keeps the keys of the questions within it.
-    const harmless = unmet?.takeOldest();
-    if (harmless) return Object.assign(harmless, { input, outcome: undefined, failed: undefined });
-    if (writes && isRetracing && this.#unmetWrites.get(source)?.size) throw new ToolError(ANOTHER_PATH);
-    const ordinal = (this.#counts.get(name) ?? 0) + 1;
-    this.#counts.set(name, ordinal);
-    const item = { name, ordinal, input, writes, source };
-    if (this.#grow(ITEM_BYTES)) this.items.list.push(item);
+  /** The item that an earlier run made for the same request or work. */
+  meet(name: string, input: string, isPiece: boolean): Item | undefined {
+    const count = isPiece ? (this.#counts.get(name) ?? 0) + 1 : 0;
+    if (isPiece) this.#counts.set(name, count);
+    const same = this.#unmet.size > 0 ? this.#unmet.get(keyOf(name, input))?.pop() : undefined;
+    const item = same ?? this.#takeOver(this.#pieces.get(name)?.[count - 1], input);
+    if (item) this.unmetWrites.delete(item);
     return item;
   }
 
-  remember(item: Item, outcome: string): void {
-    if (this.#grow(outcome.length)) item.outcome = outcome;
+  /** Work that had not ended may come with another input. It keeps its place, and with that the keys of its questions. */
+  #takeOver(item: Item | undefined, input: string): Item | undefined {
+    const unmet = item && !item.outcome ? this.#unmet.get(keyOf(item.name, item.input)) : undefined;
+    if (!item || !unmet?.includes(item)) return undefined;
+    unmet.splice(unmet.indexOf(item), 1);
+    return Object.assign(item, { input });
+  }
+
+  add(item: Item, isPiece: boolean): Item {
+    if (isPiece) {
+      const [pieces, count = 1] = [listAt(this.#pieces, item.name), this.#counts.get(item.name)];
+      item.ordinal = pieces[count - 1] ? pieces.length + 1 : count;
+      pieces[item.ordinal - 1] = item;
+    }
+    if (this.#grow(ITEM_BYTES) || (isPiece && this.isKept)) this.items.list.push(item);
+    return item;
+  }
+
+  remember(item: Item, ending: Required<Pick<Item, "outcome" | "at">> & Pick<Item, "wrote">): void {
+    if (this.isRecording && this.#grow(roughLength(ending.outcome))) Object.assign(item, ending);
+    else this.items.hasLostWrite ||= ending.wrote !== undefined;
   }
 
   /** The journal of the work that an item stands for. */
-  open(item: Item, onForget?: () => void): Journal {
+  open(item: Item, writes: boolean): Journal {
     item.inner ??= { list: [] };
-    const prefix = `${this.prefix}${item.name}${item.ordinal > 1 ? `#${item.ordinal}` : ""}/`;
-    return new Journal(item.inner, prefix, { journal: this, item, onForget });
+    item.asked = undefined;
+    const prefix = `${this.prefix}${item.name}${(item.ordinal ?? 1) > 1 ? `#${item.ordinal}` : ""}/`;
+    return new Journal(item.inner, this.isKept, prefix, { journal: this, item, writes });
   }
 
-  /** Notes that this work, and so all the work around it, has written in a transaction. */
-  join(): void {
-    this.hasJoined = true;
-    this.outer?.journal.join();
+  noteQuestion(key: string): void {
+    if (!this.outer) return;
+    const { journal, item } = this.outer;
+    item.asked ??= [];
+    item.asked.push(key);
+    journal.noteQuestion(key);
+  }
+
+  stop(): void {
+    this.isStopped = true;
+    this.outer?.journal.stop();
+  }
+
+  /** Notes that this work, and the work around it as far as `opener`, has taken part in the transaction that that began. */
+  join(writes: boolean, opener: Journal): void {
+    this.joined = writes ? "writing" : (this.joined ?? "reading");
+    if (this !== opener) this.outer?.journal.join(writes, opener);
   }
 
   /**
-   * After a rollback, makes this work run again, and all the work around it within `opener`, which began the transaction.
-   * If the statement only read, work that also writes elsewhere stays remembered.
+   * After a question has rolled these statements back, makes them run again, and all the work around them within
+   * `opener`. If they only read, work that has written elsewhere stays remembered.
    */
-  forget(hasLostWrite: boolean, opener: Journal): void {
+  forget(statements: Item[], hasLostWrite: boolean, opener: Journal): void {
+    for (const item of statements) Object.assign(item, { outcome: undefined, failed: undefined });
+    for (const item of statements) this.#forgotten.add(item);
     if (!this.outer || this === opener) return;
-    const { journal, item, onForget } = this.outer;
-    if (hasLostWrite || !item.writes) {
-      this.isUndone = true;
+    const { journal, item, writes } = this.outer;
+    item.failed = undefined;
+    if (hasLostWrite || !writes) {
+      this.isStopped = true;
       item.outcome = undefined;
-      onForget?.();
     }
-    journal.forget(hasLostWrite, opener);
+    journal.forget([], hasLostWrite, opener);
   }
 
-  /** For work that may or may not have happened, and so can be neither skipped nor repeated. */
+  /** The statements that were rolled back. One that is still running must not be remembered when it ends. */
+  readonly #forgotten = new WeakSet<Item>();
+
+  isForgotten(item: Item): boolean {
+    return this.#forgotten.has(item);
+  }
+
+  /** Notes that the transaction of these statements failed, on them and on the work around them within `opener`. */
+  noteFailure(statements: Item[], failure: NonNullable<Item["failed"]>[0], isInDoubt: boolean, opener: Journal): void {
+    const [first] = statements;
+    if (first) first.failed = [...(first.failed ?? []).filter(({ depth }) => depth !== failure.depth), failure];
+    for (const item of isInDoubt ? [] : statements) if (!item.ordinal) item.wrote = undefined;
+    if (this.outer && this !== opener) this.outer.journal.noteFailure([this.outer.item], failure, isInDoubt, opener);
+  }
+
+  /** For work that has changed something in a way that can be neither skipped nor repeated. */
   abandon(): void {
-    this.items.isIncomplete = true;
-  }
-
-  /** Whether it still keeps what it is given. */
-  get isComplete(): boolean {
-    return !this.items.isIncomplete;
+    Object.assign(this.items, { isIncomplete: true, hasLostWrite: true });
   }
 
   #grow(bytes: number): boolean {
     this.#bytes += bytes;
-    if (this.#bytes > MAX_JOURNAL_BYTES) this.abandon();
-    return this.isComplete;
+    if (this.#bytes > MAX_JOURNAL_BYTES) this.items.isIncomplete = true;
+    return this.isRecording;
   }
+}
+
+function listAt(lists: Map<string, Item[]>, key: string): Item[] {
+  const list = lists.get(key) ?? [];
+  lists.set(key, list);
+  return list;
 }

@@ -1,47 +1,35 @@
 import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
 import { ToolError } from "../../api/errors.js";
 import { digest } from "../../util/cache.js";
-import type { Effect } from "../../util/errors.js";
 import { canonicalJson, type Dict, isObject, own } from "../../util/json.js";
+import { listSome } from "../../util/text.js";
 import type { Failure, Question } from "../outcome.js";
-import { hasOutcomes, type Items, isIncomplete, Journal } from "./journal.js";
+import { type Item, Journal, writeIn } from "./journal.js";
+import type { Memory } from "./memory.js";
 import { type Asking, CAPABILITY_OF, isAble } from "./questions.js";
+import { Turns } from "./turns.js";
 
 const MAX_ROUNDS = 50;
-
-/** What one call carries from each round to the next. */
-export interface Memory {
-  id: string;
-  round: number;
-  /** By key: a digest of the question, and its value once it is answered. */
-  asked: Dict<{ question: string; value?: unknown }>;
-  done: Dict<{ value?: unknown }>;
-  journal?: Items;
-  /** Whether any run has changed something for good. */
-  wrote?: Effect;
-}
-
-/** Whether a later round needs any of it. */
-export const isWorthKeeping = ({ asked, done, journal }: Memory) =>
-  Object.keys({ ...asked, ...done }).length > 0 || hasOutcomes(journal);
+/** How long a new write waits for work beside it to come to the writes of earlier runs, since the last that it came to. */
+const [CATCH_UP_MS, LOOK_MS] = [1000, 5];
 
 /** What a call shares with the calls and steps that it runs. */
 interface Run {
   requester: { capabilities?: Dict; answers?: Dict };
   memory: Memory;
+  /** The keys of the questions that this run has come to, and of those that have no answer yet. */
+  used: Set<string>;
   open: Map<string, Question>;
+  turns: Turns;
+  /** How many outcomes this run has had. */
+  outcomes: number;
   fault?: Failure;
   /** Set by `pause`. */
   lifetime?: number;
   /** What stopped the last run, until this one has come as far. */
   stoppedAt?: "question" | "pause";
 }
-
-const CANNOT_PAUSE: Failure = {
-  failure: "failed",
-  message:
-    "This call cannot stop to ask, because it could not remember all that it has done, and would do it again. Ask first, or put that work in ctx.once.",
-};
 
 export class MissingCapabilityError extends ToolError {
   constructor(
@@ -54,7 +42,6 @@ export class MissingCapabilityError extends ToolError {
 
 /** One run of a handler: answers the questions that it can from memory, and collects the rest. */
 export class Round {
-  readonly #once = new Map<string, Promise<unknown>>();
   readonly #working = new Set<Promise<unknown>>();
 
   private constructor(
@@ -64,11 +51,19 @@ export class Round {
     private readonly heedsPause = true,
   ) {}
 
-  static start(requester: Run["requester"] & { job?: { id: string } }, earlier?: Memory): Round {
-    const memory = earlier ?? { id: requester.job?.id ?? randomUUID(), round: 0, asked: {}, done: {} };
-    memory.journal ??= { list: [] };
+  static start(requester: Run["requester"] & { job?: { id: string } }, mayPause: boolean, earlier?: Memory): Round {
+    const memory = earlier ?? { id: requester.job?.id ?? randomUUID(), round: 0, asked: {}, journal: { list: [] } };
     const stoppedAt = earlier && (Object.keys(requester.answers ?? {}).length > 0 ? "question" : "pause");
-    return new Round({ requester, memory, open: new Map(), stoppedAt }, new Journal(memory.journal));
+    const run: Run = {
+      requester,
+      memory,
+      used: new Set(),
+      open: new Map(),
+      turns: new Turns(),
+      outcomes: 0,
+      stoppedAt,
+    };
+    return new Round(run, new Journal(memory.journal, mayPause));
   }
 
   /** The round of a nested call or a step. Its questions go out with ours, under keys that open with its prefix. */
@@ -77,27 +72,22 @@ export class Round {
     return new Round(this.run, journal, isStep && this.heedsPause);
   }
 
-  /** Whether this run has yet to reach the point where the last one stopped. */
-  get isRetracing(): boolean {
-    return this.run.stoppedAt !== undefined;
-  }
-
-  get wrote(): Effect | undefined {
-    return this.run.memory.wrote;
-  }
-
-  noteWrite(effect: Effect): void {
-    if (this.wrote !== "ran") this.run.memory.wrote = effect;
+  get isResumed(): boolean {
+    return this.run.memory.round > 0;
   }
 
   /**
-   * Gives the answer if it is known, and otherwise notes the question and rejects. A first request may bring answers
-   * along; with `strict`, an answer counts only if we did send its question.
+   * Gives the answer if it is known, and otherwise notes the question and rejects. `within` is the work that asks. A first
+   * request may bring answers along; with `strict`, an answer counts only if we did send its question.
    */
-  ask(given: string, { needs, read, ...question }: Asking, strict = false): Promise<unknown> {
+  ask(given: string, { needs, read, ...question }: Asking, within: Journal, strict = false): Promise<unknown> {
     if (typeof given !== "string") throw new TypeError('A question\'s first argument is its key, such as "name".');
-    const key = this.journal.prefix + given;
     const { run } = this;
+    // A key that is used again, as in a loop, is another question.
+    let key = this.journal.prefix + given;
+    for (let count = 2; run.used.has(key); count++) key = `${this.journal.prefix}${given}#${count}`;
+    run.used.add(key);
+    within.noteQuestion(key);
     const { asked, round } = run.memory;
     const fingerprint = digest(canonicalJson(question));
     const earlier = own(asked, key);
@@ -123,29 +113,59 @@ export class Round {
       asked[key] = { question: fingerprint };
       run.open.set(key, question);
     }
+    within.stop();
     return quietRejection(new ToolError(`The handler will run again when "${key}" is answered.`));
   }
 
-  /** `work` is also given a function that makes its result be forgotten. */
-  once(given: string, work: (idempotencyKey: string, forget: () => void) => unknown): Promise<unknown> {
-    const key = this.journal.prefix + given;
-    const { done, id } = this.run.memory;
-    let isForgotten = false;
-    const forget = () => {
-      if (isForgotten) return;
-      isForgotten = true;
-      this.#once.delete(key);
-      delete done[key];
-    };
-    const run = async () => {
-      // Through JSON in the first run too, so that every run sees the same value.
-      const kept = own(done, key) ?? JSON.parse(JSON.stringify({ value: await work(digest(`${id} ${key}`), forget) }));
-      if (!isForgotten) done[key] = kept;
-      return structuredClone(kept.value);
-    };
-    const result = this.#once.get(key) ?? this.track(run());
-    this.#once.set(key, result);
-    return result;
+  /** The place of a new outcome among all of the call's. */
+  nextTurn(): number {
+    return this.run.memory.round * 2 ** 32 + ++this.run.outcomes;
+  }
+
+  /** Resolves when it is an item's turn to give its outcome again. */
+  replay({ asked = [], at = 0 }: Item): Promise<void> {
+    for (const key of asked) this.run.used.add(key);
+    return this.run.turns.wait(at);
+  }
+
+  /**
+   * Call this before a new write. One that comes in place of an earlier write would make the same change twice, so it
+   * fails the call, unless work beside it is about to meet the earlier one.
+   */
+  async catchUp(journal: Journal, source?: string): Promise<void> {
+    // A nested call or a `once` has no source, and may write to any.
+    const isInTheWay = (item: Item) =>
+      (!item.isOptional || this.run.stoppedAt !== undefined) && (!source || !item.source || item.source === source);
+    const inTheWay = () => [...journal.unmetWrites].filter(isInTheWay);
+    for (let waited = 0; inTheWay().length > 0 && !this.isInterrupted; ) {
+      const { size } = journal.unmetWrites;
+      await sleep(LOOK_MS);
+      waited = journal.unmetWrites.size < size ? 0 : waited + LOOK_MS;
+      if (waited >= CATCH_UP_MS) this.#diverge(inTheWay());
+    }
+    this.throwIfInterrupted(journal);
+  }
+
+  /** Call this when some work has ended. If it has not met every write that it made before, the call fails. */
+  demandMet(journal: Journal): void {
+    this.#diverge([...journal.unmetWrites].filter(({ isOptional }) => !isOptional));
+    if (this.run.fault) this.throwIfInterrupted(journal);
+  }
+
+  #diverge(unmet: Item[]): void {
+    if (unmet.length === 0) return;
+    const writes = listSome([...new Set(unmet.map(writeIn))], 3);
+    const message = `This call ran again, after a question or as a task, and did not come to ${writes} with the same values as before, so it was stopped. Put what differs between runs, such as the time or a read that is not made through ctx, in ctx.once.`;
+    this.run.fault ??= { failure: "failed", message };
+  }
+
+  /** A key that is the same in every run of this work, and for no other work. */
+  idempotencyKey({ prefix }: Journal): string {
+    return digest(`${this.run.memory.id} ${prefix.slice(0, -1)}`);
+  }
+
+  doneInFirstFormat(key: string): { value?: unknown } | undefined {
+    return own(this.run.memory.done, this.journal.prefix + key);
   }
 
   /** Makes a pause wait for some work, so that its outcome is remembered. */
@@ -157,8 +177,9 @@ export class Round {
   }
 
   /** Stops this run with no question, so that another can go on later. Its state lasts for `lifetime` milliseconds. */
-  pause(lifetime: number): Promise<never> {
+  pause(lifetime: number, within: Journal): Promise<never> {
     this.run.lifetime = lifetime;
+    within.stop();
     return quietRejection(new ToolError("The handler will run again as a task."));
   }
 
@@ -173,13 +194,15 @@ export class Round {
     return (
       fault !== undefined ||
       (lifetime !== undefined && this.heedsPause) ||
-      [...open.keys()].some((key) => key.startsWith(this.journal.prefix))
+      (open.size > 0 && [...open.keys()].some((key) => key.startsWith(this.journal.prefix)))
     );
   }
 
-  /** A handler that has caught the error of an open question must not go on to write. */
-  throwIfInterrupted(): void {
-    if (this.isInterrupted) throw new ToolError("The handler will run again when its question is answered.");
+  /** A handler that has caught the error of an open question must not go on to write. `within` is the work that would. */
+  throwIfInterrupted(within = this.journal): void {
+    if (!this.isInterrupted) return;
+    within.stop();
+    throw new ToolError("The handler will run again when its question is answered.");
   }
 
   /** Resolves when all the tracked work has ended. */
@@ -190,7 +213,7 @@ export class Round {
   /** Why an interrupted run stopped, and what the next one needs. */
   ending(): Failure | { questions: Dict<Question>; memory: Memory; lifetime?: number } {
     const { fault, open, memory, lifetime } = this.run;
-    if (fault || isIncomplete(memory.journal)) return fault ?? CANNOT_PAUSE;
+    if (fault) return fault;
     return {
       questions: Object.fromEntries(open),
       memory: { ...memory, round: memory.round + 1 },

@@ -32,7 +32,7 @@ export class Seal {
   }
 
   /** Undefined if it was altered, has expired, or was closed for anything else. */
-  open(sealed: string, boundTo: string): unknown {
+  open(sealed: string, boundTo: string): { value: unknown; expires: number } | undefined {
     try {
       const bytes = Buffer.from(sealed, "base64url");
       // The decoder skips what it does not know, so altered text could decode to the same bytes.
@@ -44,7 +44,7 @@ export class Seal {
       const [expires, value] = JSON.parse(
         Buffer.concat([decipher.update(bytes.subarray(NONCE + TAG)), decipher.final()]).toString(),
       );
-      return Date.now() < expires ? value : undefined;
+      return Date.now() < expires ? { value, expires } : undefined;
     } catch {
       return undefined;
     }

@@ -1,28 +1,20 @@
 // An error as the journal keeps it, so that a later run can throw it again.
 
 import { isProtocolError, isToolError, NotFoundError, ProtocolError, ToolError } from "../../api/errors.js";
-import {
-  afterWrite,
-  type Effect,
-  effectOf,
-  messageOf,
-  noteOf,
-  quoting,
-  summaryOf,
-  UpstreamError,
-  withNote,
-} from "../../util/errors.js";
-
-const CLASSES = { tool: ToolError, notFound: NotFoundError, upstream: UpstreamError, other: Error };
+import { codeOf, messageOf, UpstreamError } from "../../util/errors.js";
+import { QuotingError, summaryOf } from "../fault.js";
 
 export interface StoredError {
-  kind: keyof typeof CLASSES;
+  kind: "tool" | "notFound" | "upstream" | "other";
   message: string;
   /** Set for a `ProtocolError`. */
   rpc?: { code: number; data?: unknown };
   summary?: string;
+  /** What code commonly tells errors apart by. */
+  name?: string;
+  code?: string | number;
+  /** What its steps said of their changes. */
   note?: string;
-  effect?: Effect;
 }
 
 function kindOf(error: unknown): StoredError["kind"] {
@@ -31,18 +23,27 @@ function kindOf(error: unknown): StoredError["kind"] {
   return isToolError(error) ? "tool" : "other";
 }
 
-export function storeError(error: unknown): StoredError {
+export function storeError(error: unknown, note?: string): StoredError {
+  const code = codeOf(error ?? undefined);
   return {
     kind: kindOf(error),
     message: messageOf(error),
-    rpc: isProtocolError(error) ? { code: error.code, data: error.data } : undefined,
+    rpc: isProtocolError(error) ? JSON.parse(JSON.stringify({ code: error.code, data: error.data })) : undefined,
     summary: summaryOf(error),
-    note: noteOf(error),
-    effect: effectOf(error),
+    name: error instanceof Error ? error.name : undefined,
+    code: typeof code === "string" || typeof code === "number" ? code : undefined,
+    note,
   };
 }
 
-export function restoreError({ kind, message, rpc, summary, note, effect }: StoredError): Error {
-  const error = rpc ? new ProtocolError(rpc.code, message, rpc.data) : new CLASSES[kind](message);
-  return withNote(afterWrite(quoting(error, summary), effect), note);
+function errorOf({ kind, message, rpc, summary }: StoredError): Error {
+  if (rpc) return new ProtocolError(rpc.code, message, rpc.data);
+  if (kind === "notFound") return new NotFoundError(message);
+  if (kind === "tool") return summary ? new QuotingError(message, summary) : new ToolError(message);
+  return kind === "upstream" || summary ? new UpstreamError(message, { summary }) : new Error(message);
+}
+
+export function restoreError(stored: StoredError): Error {
+  const { name, code } = stored;
+  return Object.assign(errorOf(stored), name !== undefined && { name }, code !== undefined && { code });
 }

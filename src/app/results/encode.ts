@@ -1,59 +1,31 @@
-import { ToolError } from "../../api/errors.js";
-import { messageOf } from "../../util/errors.js";
-import { type Dict, isObject } from "../../util/json.js";
+import type { Dict } from "../../util/json.js";
+import { base64Of } from "../../util/numbers.js";
 import type { Redactor } from "../redact.js";
+import { conceal } from "../value/conceal.js";
+import { shownOf, type Value } from "../value/value.js";
 
-/**
- * Serializes a handler's value as JSON, with secrets masked. Bigints, bytes, Maps and Sets are converted, since
- * `JSON.stringify` would mangle them or throw.
- */
-export function encode(value: unknown, redactor: Redactor): string {
+/** A body as JSON, with long numbers as text, and bytes as base64. */
+export function plainJson(body: unknown, clean = (bytes: Uint8Array) => bytes): string {
   function replace(this: Dict, key: string, item: unknown): unknown {
-    if (typeof item === "bigint") return Number.isSafeInteger(Number(item)) ? Number(item) : String(item);
     if (typeof item !== "object" || item === null) return item;
-    const original = this[key];
-    if (original instanceof Uint8Array) return redactor.bytes(original).toString("base64");
-    if (item instanceof Map) return Object.fromEntries(item);
-    return item instanceof Set ? [...item] : item;
+    // A `Buffer` has been turned into a list of numbers by now.
+    const bytes = item instanceof Uint8Array ? item : this[key];
+    return bytes instanceof Uint8Array ? base64Of(clean(bytes)) : item;
   }
-  // The global `Response` is not named, since that would make Node load its HTTP client.
-  if (Object.prototype.toString.call(value) === "[object Response]")
-    throw new ToolError("The handler returned a Response. Return its body, as in `await response.json()`.");
-  let text: string;
-  try {
-    text = JSON.stringify(value, replace) ?? "null";
-  } catch (error) {
-    throw new ToolError(`The result cannot be written as JSON: ${messageOf(error).split("\n")[0]}.`);
-  }
-  return redactor.finds(text) ? JSON.stringify(redactor.data(JSON.parse(text))) : text;
+  return JSON.stringify(body, replace) ?? "null";
 }
 
-const BLOCK_FIELDS: Dict<string[]> = {
-  text: ["text"],
-  image: ["data", "mimeType"],
-  audio: ["data", "mimeType"],
-  resource_link: ["uri", "name"],
-  resource: [],
-};
-
-export function isContents(value: unknown): boolean {
-  return isObject(value) && typeof value.uri === "string" && typeof (value.text ?? value.blob) === "string";
+/** The JSON that a client gets, which has no secrets. */
+export function encode(body: unknown, redactor: Redactor): string {
+  const text = plainJson(body, (bytes) => redactor.bytes(bytes));
+  return redactor.finds(text) ? plainJson(conceal(body, redactor)) : text;
 }
 
-/** Whether a value is meant as a content block, even if it is malformed. */
-export function looksLikeBlock(value: unknown): value is Dict {
-  return isObject(value) && typeof value.type === "string" && Object.hasOwn(BLOCK_FIELDS, value.type);
+/** What a client would see of a value, at its top level. Only media stays bytes. */
+export function shownBody({ kind, body }: Value, redactor: Redactor): unknown {
+  const shown = shownOf(body);
+  return kind === "data" && shown instanceof Uint8Array ? plainOf(shown, redactor) : shown;
 }
 
-/** Throws for a malformed block, which would make the client reject the whole result. */
-export function assertBlock(block: unknown): void {
-  if (!looksLikeBlock(block)) throw new ToolError("The handler returned content that is not a content block.");
-  const missing = BLOCK_FIELDS[String(block.type)]?.find((field) => typeof block[field] !== "string");
-  if (missing) throw new ToolError(`The handler returned a ${block.type} block whose "${missing}" is not a string.`);
-  if (block.type === "resource" && !isContents(block.resource)) {
-    throw new ToolError('The handler returned a resource block without "uri", and "text" or "blob".');
-  }
-  if (typeof block.data === "string" && !/^[A-Za-z0-9+/\r\n]*={0,2}\s*$/.test(block.data)) {
-    throw new ToolError(`The handler returned a ${block.type} block whose "data" is not base64.`);
-  }
-}
+/** A body as a client gets it, as data. */
+export const plainOf = (body: unknown, redactor: Redactor): unknown => JSON.parse(encode(body, redactor));

@@ -1,24 +1,27 @@
 import { ToolError } from "../../api/errors.js";
 import { type Dict, isObject } from "../../util/json.js";
-import { Media } from "../../util/media.js";
-import { assertBlock, encode } from "./encode.js";
+import { refuseUnflagged } from "../value/facts.js";
+import { assertBlock } from "./blocks.js";
+import { encode, plainOf, shownBody } from "./encode.js";
 import type { MakePresenter } from "./presenter.js";
 
 export const promptPresenter: MakePresenter =
   ({ name, listing }, _limits, redactor) =>
-  (given) => {
-    const value = given instanceof Media ? given.body : given;
-    if (value === undefined || value instanceof Uint8Array) throw new ToolError(`The prompt "${name}" gave no text.`);
-    if (!isObject(value) || !Array.isArray(value.messages)) {
-      const text = typeof value === "string" ? redactor.text(value) : encode(value, redactor);
+  (value) => {
+    refuseUnflagged(value.body);
+    if (value.kind !== "result") {
+      const body = shownBody(value, redactor);
+      if (body === undefined || body instanceof Uint8Array) throw new ToolError(`The prompt "${name}" gave no text.`);
+      const text = typeof body === "string" ? redactor.text(body) : encode(body, redactor);
       return { description: listing.description, messages: [{ role: "user", content: { type: "text", text } }] };
     }
-    for (const message of value.messages) {
+    const { description = listing.description, messages, _meta } = value.body;
+    const result = plainOf({ description, messages, _meta }, redactor) as Dict & { messages: unknown[] };
+    for (const message of result.messages) {
       if (!isObject(message) || (message.role !== "user" && message.role !== "assistant")) {
         throw new ToolError(`Each message of the prompt "${name}" needs the role "user" or "assistant".`);
       }
       assertBlock(message.content);
     }
-    const { description = listing.description, messages, _meta } = value;
-    return redactor.data(JSON.parse(encode({ description, messages, _meta }, redactor))) as Dict;
+    return redactor.data(result) as Dict;
   };

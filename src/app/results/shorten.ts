@@ -1,13 +1,12 @@
 // Handles results that exceed `limits.result`. Such a result is marked as truncated or refused, never cut silently.
 
-import { ToolError } from "../../api/errors.js";
 import { type Dict, isObject } from "../../util/json.js";
 import { cut } from "../../util/text.js";
+import { TooLongError } from "./size.js";
 
-export function tooLong(length: number, limit: number): ToolError {
-  return new ToolError(
-    `The result has ${length} characters, over the limit of ${limit} (limits.result). Ask for less, with a narrower request.`,
-  );
+export function tooLong(length: number, limit: number): TooLongError {
+  const message = `The result has ${length} characters, over the limit of ${limit} (limits.result). Ask for less, with a narrower request.`;
+  return new TooLongError(message, length, limit);
 }
 
 /** Truncates text and appends a notice. The notice counts against the limit, unless it would take half of it. */

@@ -2,8 +2,19 @@ import { ToolError } from "../../api/errors.js";
 import { type Dict, isObject } from "../../util/json.js";
 import { formatBytes } from "../../util/units.js";
 
-function roughLength(value: unknown): number {
-  if (typeof value === "string") return value.length + 1;
+export class TooLongError extends ToolError {
+  constructor(
+    message: string,
+    readonly size: number,
+    readonly limit: number,
+  ) {
+    super(message);
+  }
+}
+
+/** About the length of a value's JSON, without the cost of writing it. */
+export function roughLength(value: unknown): number {
+  if (typeof value === "string" || value instanceof Uint8Array) return value.length + 1;
   let length = 5;
   if (Array.isArray(value)) for (const item of value) length += roughLength(item);
   else if (isObject(value)) for (const key in value) length += key.length + roughLength(value[key]);
@@ -21,7 +32,6 @@ export function sizeIfOver(value: unknown, maxBytes: number): number | undefined
 export function withinSize(result: Dict, maxBytes: number): Dict {
   const size = sizeIfOver(result, maxBytes);
   if (size === undefined) return result;
-  throw new ToolError(
-    `The result has ${formatBytes(size)}, over the limit of ${formatBytes(maxBytes)} (limits.response). Ask for less.`,
-  );
+  const message = `The result has ${formatBytes(size)}, over the limit of ${formatBytes(maxBytes)} (limits.response). Ask for less.`;
+  throw new TooLongError(message, size, maxBytes);
 }

@@ -1,44 +1,46 @@
-import { ToolError } from "../../api/errors.js";
 import { propertiesOf, typesOf } from "../../schema/inspect.js";
 import { valueChecker } from "../../schema/parser.js";
+import type { SchemaObject } from "../../schema/walk.js";
 import { type Dict, isObject, own, pick } from "../../util/json.js";
 import { Media } from "../../util/media.js";
-import { parseExactJson } from "../../util/numbers.js";
-import { assertBlock, encode, looksLikeBlock } from "./encode.js";
+import { refuseUnflagged } from "../value/facts.js";
+import { dataOf } from "../value/value.js";
+import { assertBlock } from "./blocks.js";
+import { encode, plainOf, shownBody } from "./encode.js";
 import type { MakePresenter } from "./presenter.js";
 import { shortenBlocks, shortenText, shortenValue, tooLong } from "./shorten.js";
 
-const RESULT_KEYS = ["content", "structuredContent", "isError", "_meta"];
 const textBlocks = (text: string) => [{ type: "text", text }];
 
-/** Whether a value is an MCP tool result, and not data that happens to have a `content` key. */
-export function isToolResult(value: unknown): value is Dict & { content: Dict[] } {
-  if (!isObject(value) || !Array.isArray(value.content) || !value.content.every(looksLikeBlock)) return false;
-  return Object.keys(value).every((key) => RESULT_KEYS.includes(key));
+/** Gives a function that throws if some data does not match a tool's `output`. */
+export function outputChecker(name: string, output: SchemaObject): (data: unknown) => void {
+  const problemsOf = valueChecker(output);
+  return (data) => {
+    const problems = problemsOf(data);
+    if (problems.length > 0)
+      throw new Error(`The result of "${name}" does not match its output schema:\n- ${problems.join("\n- ")}`);
+  };
 }
 
 export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limits, redactor) => {
-  const problemsOf = output && valueChecker(output);
-  const declared = output ? propertiesOf(output) : {};
-  const truncated = own(declared, "truncated");
+  const check = output && outputChecker(name, output);
+  const truncated = output && own(propertiesOf(output), "truncated");
   const mayShorten = output && truncated !== undefined && typesOf(output, truncated)?.includes("boolean");
 
-  function structured(value: unknown): { text: string; data: unknown } {
-    const text = encode(value, redactor);
+  function structured(body: unknown): { text: string; data: unknown } {
+    const text = encode(body, redactor);
     const data: unknown = JSON.parse(text);
-    const problems = problemsOf?.(data) ?? [];
-    if (problems.length > 0) {
-      throw new Error(`The result of "${name}" does not match its output schema:\n- ${problems.join("\n- ")}`);
-    }
+    check?.(data);
     if (wrapsOutput && text.length <= limits.result) return { text: `{"result":${text}}`, data: { result: data } };
     if (text.length <= limits.result) return { text, data };
     const shorter = mayShorten && isObject(data) ? shortenValue(data, limits.result) : undefined;
-    if (shorter === undefined || problemsOf?.(data).length) throw tooLong(text.length, limits.result);
+    if (shorter === undefined || (output && valueChecker(output)(data).length > 0))
+      throw tooLong(text.length, limits.result);
     return { text: shorter, data };
   }
 
   function fromBlocks(given: Dict): Dict {
-    const result = redactor.data(JSON.parse(encode(pick(given, ["content", "isError", "_meta"]), redactor))) as Dict & {
+    const result = redactor.data(plainOf(pick(given, ["content", "isError", "_meta"]), redactor)) as Dict & {
       content: Dict[];
     };
     result.content.forEach(assertBlock);
@@ -55,22 +57,23 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
     };
   }
 
-  return (given) => {
-    let value = given instanceof Uint8Array && !output ? Media.of(given) : given;
-    if (value instanceof Media) {
-      const { body, mimeType } = value;
-      if (typeof body !== "string") return { content: [binaryBlock(name, mimeType, redactor.bytes(body))] };
-      value = output && mimeType.endsWith("json") ? parseExactJson(body) : body;
+  return (value) => {
+    refuseUnflagged(value.body);
+    if (value.kind === "result") return fromBlocks(value.body);
+    let body = shownBody(value, redactor);
+    if (body instanceof Uint8Array && value.kind === "media" && (value.mimeType || !output)) {
+      const media = value.mimeType ? new Media(value.mimeType, body) : Media.of(body);
+      if (typeof media.body !== "string")
+        return { content: [binaryBlock(name, media.mimeType, redactor.bytes(media.body))] };
+      body = media.body;
     }
-    if (isToolResult(value) && (!("content" in declared) || "structuredContent" in value)) return fromBlocks(value);
     if (output) {
-      const { text, data } = structured(value);
+      const { text, data } = structured(dataOf(value));
       return { content: textBlocks(text), structuredContent: data };
     }
-    if (value === undefined) return { content: [] };
-    if (typeof value === "string") return { content: textBlocks(shortenText(redactor.text(value), limits.result)) };
-    if (typeof value === "function") throw new ToolError(`The handler of "${name}" returned a function.`);
-    const text = encode(value, redactor);
+    if (body === undefined) return { content: [] };
+    if (typeof body === "string") return { content: textBlocks(shortenText(redactor.text(body), limits.result)) };
+    const text = encode(body, redactor);
     if (text.length > limits.result) throw tooLong(text.length, limits.result);
     return { content: textBlocks(text) };
   };

@@ -10,17 +10,17 @@ const tooBusy = (limit: number): Failure => ({
 });
 
 /** A call keeps its place until its handler returns, even if that is long after the call has timed out. */
-export const concurrency: MakeStage = ({ entry }, { server: { limits }, running }) => {
+export const concurrency: MakeStage = ({ entry, isNested }, { server: { limits }, running }) => {
   const semaphore = running.semaphoreOf(entry);
   return async (call, next) => {
     const { job, signal } = call.requester;
     // A job has already been accepted, so it waits its turn where a new call is refused. A nested call shares its
     // caller's place in the server, and never waits, so that two calls cannot wait for each other.
-    const mayWait = job && !call.parent;
-    if (!job && !call.parent && running.calls.size + running.overdue >= limits.concurrent)
+    const mayWait = job && !isNested;
+    if (!job && !isNested && running.calls.size + running.overdue >= limits.concurrent)
       return tooBusy(limits.concurrent);
     if (!mayWait && semaphore && semaphore.activeCount >= semaphore.concurrency) return tooBusy(semaphore.concurrency);
-    if (!call.parent) running.calls.add(call);
+    if (!isNested) running.calls.add(call);
     try {
       if (!semaphore) return await next(call);
       return await new Promise<Outcome>((resolve, reject) => {
@@ -33,7 +33,7 @@ export const concurrency: MakeStage = ({ entry }, { server: { limits }, running 
         semaphore(run).catch(reject);
       });
     } finally {
-      if (!call.parent) running.leave(call);
+      if (!isNested) running.leave(call);
     }
   };
 };

@@ -1,27 +1,25 @@
 import type { Middleware, MiddlewareCall } from "../../api/middleware.js";
-import { isReadOnly } from "../../manifest/types.js";
+import { mayWrite } from "../../manifest/types.js";
+import { propertiesOf } from "../../schema/inspect.js";
 import { inputParser } from "../../schema/parser.js";
-import { afterWrite, type Effect, effectOf, messageOf } from "../../util/errors.js";
+import { messageOf } from "../../util/errors.js";
 import { isObject, valueAt } from "../../util/json.js";
-import { Media } from "../../util/media.js";
-import type { Call } from "../call.js";
 import { CallContext } from "../context.js";
-import { finishBeforePause, frameOf, roundOf, transactionsOf } from "../frame.js";
-import { noteUnfinishedWrites, noteWrite } from "../perform.js";
+import { finishBeforePause, inFrame, journalOf, mayPause, roundOf } from "../effects/frame.js";
 import type { Journal } from "../replay/journal.js";
 import type { MakeStage } from "../stage.js";
-import { activeMasks, withheld } from "../withhold.js";
+import { lendValue, returnedValue } from "../value/returned.js";
+import type { Value } from "../value/value.js";
 
-/** These bindings do their work through the journal, so they can run again without repeating a write. */
-const JOURNALED = ["handler", "steps", "call"];
-
-export const middleware: MakeStage = ({ entry, action, policy }, { project, importHandler, log }) => {
+export const middleware: MakeStage = ({ entry, action, policy }, { project, importHandler }) => {
   const { name, middleware: references = [] } = entry;
   if (references.length === 0) return undefined;
   const kind = action === entry.action ? entry.kind : action === entry.list ? "list" : "complete";
   const tags = Object.freeze([...(entry.tags ?? [])]);
   const parse = policy.input && inputParser(policy.input);
-  const mayWrite = kind === "tool" && !isReadOnly(entry);
+  const declared = entry.output && propertiesOf(entry.output);
+  /** A handler that asks nothing itself does not expect to run again, so it may have written without its context. */
+  const cannotRunAgain = kind === "tool" && mayWrite(entry) && action.traits.runsCode;
   let loaded: Middleware[] | undefined;
 
   const load = (reference: string) =>
@@ -38,54 +36,37 @@ export const middleware: MakeStage = ({ entry, action, policy }, { project, impo
     throw new Error(`The middleware ${reference} passed "${name}" invalid input:\n- ${parsed.problems.join("\n- ")}`);
   }
 
-  /** Keeps a call from pausing if its next run would repeat the write that its binding has made. */
-  function guardWrite(call: Call, journal: Journal): void {
-    const round = roundOf(call);
-    const sources = Object.keys(call.transactions ?? {});
-    const isJoined = sources.includes(String(valueAt(action.spec, ["source"])));
-    const isRepeatable = isJoined || JOURNALED.includes(action.binding);
-    // Once middleware has written in its caller's transaction, a rollback makes the whole tool run again.
-    const mayRunAgain = sources.length > 0 && round.journal.hasJoined;
-    if (!round.isInterrupted && (isRepeatable || !mayRunAgain)) return;
-    journal.abandon();
-    noteWrite(call, isRepeatable && mayRunAgain ? "unknown" : call.effect);
-  }
-
   return async (call, next) => {
     loaded ??= await Promise.all(references.map(load));
+    // Middleware may ask after the binding has run, so the binding's requests must be remembered.
+    if (mayPause(call)) roundOf(call);
     const context = new CallContext(call, project);
-    if (activeMasks(action.masks, call).length > 0) call.maskedBy = entry;
-    let given: unknown;
-    /** The journal in which the binding may have written: that of the call, or of a `ctx.once` around it. */
-    let writtenIn: Journal | undefined;
-    /** What the binding's error said of a write. Middleware may throw another error in its place. */
-    let failedAfter: Effect | undefined;
+    const loan = CallContext.loanOf(context);
+    let value: Value | undefined;
+    let lent: unknown;
+    /** The journal in which a handler has run: that of the call, or of a `ctx.once` around it. */
+    let ranIn: Journal | undefined;
 
     async function run(index: number, input: MiddlewareCall["input"]): Promise<unknown> {
       call.deadline?.throwIfEnded();
       // Middleware that has caught the error of an open question must not go on to the binding.
-      call.round?.throwIfInterrupted();
+      call.round?.throwIfInterrupted(journalOf(call));
       const handle = loaded?.[index];
       if (!handle) {
         call.input = input;
-        const outcome = await next(call).catch((error) => {
-          failedAfter = effectOf(error);
-          call.effect ??= failedAfter;
-          if (mayWrite && call.effect && !call.round?.isInterrupted) writtenIn = frameOf(call).journal;
-          throw error;
+        const outcome = await next(call).finally(() => {
+          if (cannotRunAgain && call.hasRun && call.round && !call.round.isInterrupted) ranIn = journalOf(call);
         });
         if (!("value" in outcome)) throw new Error(`"${name}" gave no value.`);
-        call.round?.throwIfInterrupted();
-        if (mayWrite) writtenIn = frameOf(call).journal;
-        // If middleware has put the binding in a transaction, it may still roll that back.
-        if (call.effect && transactionsOf(call) !== call.transactions) call.effect = "unknown";
-        given = outcome.value;
-        return given instanceof Media ? given.body : given;
+        call.round?.throwIfInterrupted(journalOf(call));
+        value = outcome.value;
+        lent = lendValue(value, loan);
+        return lent;
       }
       let hasRun = false;
       /** Whether `next` is still running, or has given a value. */
       let hasValue = false;
-      const value = await handle({ kind, name, tags, input, context }, async (passed) => {
+      const given = await handle({ kind, name, tags, input, context }, async (passed) => {
         if (hasRun) throw new Error(`The middleware ${references[index]} called next twice.`);
         hasRun = hasValue = true;
         let inner: unknown;
@@ -96,21 +77,20 @@ export const middleware: MakeStage = ({ entry, action, policy }, { project, impo
           hasValue = inner !== undefined;
         }
       });
-      if (value !== undefined || !hasValue) return value;
+      if (given !== undefined || !hasValue) return given;
       throw new Error(`The middleware ${references[index]} returned nothing. Return what next gives, or null.`);
     }
 
     try {
-      const value = await run(0, call.input);
+      const start = () => run(0, call.input);
+      const given = await (project.sourcesFor ? inFrame(call, {}, start) : start());
       // A value that comes back unchanged keeps its media type.
-      return { value: given instanceof Media && value === given.body ? given : value };
-    } catch (error) {
-      noteUnfinishedWrites(call);
-      if (failedAfter && !effectOf(error)) afterWrite(error, failedAfter);
-      throw call.maskedBy ? withheld(error, entry, log) : error;
+      return {
+        value: value?.kind === "media" && given === lent ? value : returnedValue(given, loan, entry.kind, declared),
+      };
     } finally {
       await finishBeforePause(call);
-      if (writtenIn) guardWrite(call, writtenIn);
+      if (call.round?.isInterrupted) ranIn?.abandon();
     }
   };
 };

@@ -1,37 +1,42 @@
 import { isProtocolError, isToolError, NotFoundError } from "../../api/errors.js";
-import { isReadOnly } from "../../manifest/types.js";
-import { afterWrite, type Effect, effectOf, messageOf, noteOf, UpstreamError, withNote } from "../../util/errors.js";
-import type { Call } from "../call.js";
+import { mayWrite } from "../../manifest/types.js";
+import { messageOf, UpstreamError } from "../../util/errors.js";
+import type { Call, Stage } from "../call.js";
 import { cacheFor, notFound } from "../catalog.js";
+import { noticeOf } from "../effects/writes.js";
 import type { Answer, Failure } from "../outcome.js";
 import { MissingCapabilityError } from "../replay/round.js";
-import { encode } from "../results/encode.js";
+import { plainOf } from "../results/encode.js";
+import { fitted } from "../results/fit.js";
+import type { Presenter } from "../results/presenter.js";
 import { shortenText } from "../results/shorten.js";
 import { withinSize } from "../results/size.js";
 import type { MakeStage } from "../stage.js";
-
-/** For a failure that came after the tool ran. A model that took it for an ordinary failure would call again. */
-const TOOL_RAN: Record<Effect, string> = {
-  ran: "The tool itself ran, so whatever it changed stays changed.",
-  unknown: "The tool may have run, so check what it changed before calling it again.",
-};
-
-/** For a call that failed part of the way through its writes. Work that is not marked read-only may only have read. */
-const PARTLY_DONE: Record<Effect, string> = {
-  ran: "Part of its work was already done. If that changed anything, it stays changed.",
-  unknown: "It may have changed something already, so check before calling it again.",
-};
+import { Loan } from "../value/lend.js";
 
 function withNotice(answer: Answer, notice?: string): Answer {
   if (notice && "failure" in answer) return { ...answer, message: `${answer.message}\n${notice}` };
   return notice && "questions" in answer ? { ...answer, ifUnanswered: notice } : answer;
 }
 
-export const present: MakeStage = ({ entry, action, limits, presenter }, { server, redactor, log }) => {
+/** The call that made a nested one shows its error, if it does not catch it. */
+const handOver =
+  (toResult: Presenter): Stage =>
+  async (call, next) => {
+    try {
+      const outcome = await next(call);
+      return "value" in outcome ? { result: toResult(outcome.value) } : outcome;
+    } catch (error) {
+      call.writes.explain(error, call.explain?.());
+      return { failure: "failed", message: messageOf(error), error };
+    }
+  };
+
+export const present: MakeStage = ({ entry, action, limits, presenter, isNested }, { server, redactor, log }) => {
   const toResult = presenter(entry, limits, redactor);
+  if (isNested) return handOver(toResult);
   // A list of resources is sent in pages, so the limit is on each item and each page.
   const maxBytes = action === entry.list ? Infinity : limits.response;
-  const mayWrite = entry.kind === "tool" && !isReadOnly(entry);
 
   /** What the client may know of an error. An error that the author did not throw on purpose is also logged. */
   function failureOf(error: unknown, { uri, requester }: Call): Failure {
@@ -41,7 +46,7 @@ export const present: MakeStage = ({ entry, action, limits, presenter }, { serve
       return { failure: "missing-capability", message, data: { requiredCapabilities: error.requiredCapabilities } };
     }
     if (isProtocolError(error)) {
-      const data: unknown = error.data === undefined ? undefined : JSON.parse(encode(error.data, redactor));
+      const data = error.data === undefined ? undefined : plainOf(new Loan().take(error.data), redactor);
       return { failure: "failed", code: error.code, message, data };
     }
     if (isToolError(error)) return { failure: "failed", message };
@@ -52,28 +57,23 @@ export const present: MakeStage = ({ entry, action, limits, presenter }, { serve
     return { failure: "failed", message: server.maskErrors ? masked : message };
   }
 
-  /** Earlier rounds count too, since this one may fail before it comes to their writes. */
-  function partlyDoneNotice({ round }: Call): string | undefined {
-    return mayWrite && round?.wrote ? PARTLY_DONE[round.wrote] : undefined;
-  }
+  const isOneRequest = !action.traits.runsCode && !action.steps && !action.callee && !entry.middleware;
+  /** An author who marks an entry read-only says that what it finishes is safe to repeat. */
+  const noticeFor = ({ writes: { effect }, hasRun }: Call) =>
+    mayWrite(entry) || effect === "unknown" ? noticeOf(effect, hasRun || isOneRequest) : undefined;
 
   return async (call, next) => {
     try {
       const outcome = await next(call);
-      if (!("value" in outcome)) return call.parent ? outcome : withNotice(outcome, partlyDoneNotice(call));
-      const result = withinSize(toResult(outcome.value, call.uri), maxBytes);
-      return { result, cache: call.uri === undefined ? undefined : cacheFor(entry.cache, call.requester) };
+      if (!("value" in outcome)) return withNotice(outcome, noticeFor(call));
+      const { uri, requester } = call;
+      const meta = outcome.meta && { _meta: outcome.meta };
+      const result = fitted(outcome.value, (value) => withinSize(Object.assign(toResult(value, uri), meta), maxBytes));
+      return { result, cache: uri === undefined ? undefined : cacheFor(entry.cache, requester) };
     } catch (error) {
-      const effect = effectOf(error) ?? (mayWrite && !call.explain ? call.effect : undefined);
-      if (call.parent) {
-        // The call that made this one shows the error, if it does not catch it.
-        const thrown = withNote(afterWrite(error, effect), call.explain?.());
-        return { failure: "failed", message: messageOf(error), error: thrown };
-      }
       const failure = failureOf(error, call);
-      const partly = effect ? undefined : partlyDoneNotice(call);
-      const lines = [failure.message, noteOf(error), effect && TOOL_RAN[effect], call.explain?.() ?? partly];
-      return { ...failure, message: lines.filter(Boolean).join("\n") };
+      const notes = [call.writes.explanationOf(error), call.explain?.() ?? noticeFor(call)].filter(Boolean);
+      return { ...failure, message: [failure.message, ...notes.map((note) => redactor.text(String(note)))].join("\n") };
     }
   };
 };

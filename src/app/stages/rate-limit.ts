@@ -6,7 +6,7 @@ import type { Call } from "../call.js";
 import type { Failure } from "../outcome.js";
 import type { MakeStage } from "../stage.js";
 
-export const rateLimit: MakeStage = ({ entry, action, policy }, { server, store }) => {
+export const rateLimit: MakeStage = ({ entry, action, policy, isNested }, { server, store }) => {
   const { kind, name } = entry;
   const own = policy.rateLimit && {
     rate: policy.rateLimit,
@@ -14,7 +14,9 @@ export const rateLimit: MakeStage = ({ entry, action, policy }, { server, store 
     who: `"${name}"`,
     setting: "rateLimit",
   };
+  // The server counts what clients ask for, and not the nested calls that it takes to answer them.
   const shared = server.rateLimit &&
+    !isNested &&
     action === entry.action && {
       rate: server.rateLimit,
       key: "server",
@@ -22,7 +24,6 @@ export const rateLimit: MakeStage = ({ entry, action, policy }, { server, store 
       setting: "server.rateLimit",
     };
   if (!own && !shared) return undefined;
-  const onlyOnce = { calls: 1, seconds: Math.ceil(server.answerTimeout / 1000) };
 
   /** Counts one use of a key. Gives 0 if it is allowed, or else the seconds to wait. */
   const consume = async (allowed: Rate, key: string): Promise<number> =>
@@ -34,14 +35,8 @@ export const rateLimit: MakeStage = ({ entry, action, policy }, { server, store 
       },
     );
 
-  /** A later round of a call is free, but only the first time that its state is sent. */
-  const isFree = async ({ requester: { state }, round, parent }: Call) =>
-    state !== undefined && (await consume(onlyOnce, parent ? state + round?.journal.prefix : state)) === 0;
-
   async function refusalOf(call: Call): Promise<Failure | undefined> {
-    if (await isFree(call)) return undefined;
-    // The server counts what clients ask for, and not the nested calls that it takes to answer them.
-    for (const limit of [own, !call.parent && shared]) {
+    for (const limit of [own, shared]) {
       const seconds = limit && (await consume(limit.rate, `${limit.key} ${call.requester.caller?.id ?? ""}`));
       if (!limit || !seconds) continue;
       const { who, rate, setting } = limit;
@@ -57,8 +52,8 @@ export const rateLimit: MakeStage = ({ entry, action, policy }, { server, store 
   });
 
   return async (call, next) => {
-    // A job was counted when it was accepted.
-    if (call.requester.via === "author" || (call.requester.job && !call.parent)) return next(call);
+    // A job was counted when it was accepted, and a later round when its first one came.
+    if (call.requester.via === "author" || call.isRepeat || (call.requester.job && !isNested)) return next(call);
     return (await refusalOf(call).catch(whileDown)) ?? next(call);
   };
 };

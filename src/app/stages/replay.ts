@@ -1,8 +1,13 @@
+import { digest } from "../../util/cache.js";
+import { messageOf } from "../../util/errors.js";
 import { canonicalJson } from "../../util/json.js";
-import type { Call } from "../call.js";
-import type { Answer, Failure, Paused } from "../outcome.js";
-import { mayBeAsked } from "../replay/questions.js";
-import { isWorthKeeping, type Memory, Round } from "../replay/round.js";
+import { formatBytes } from "../../util/units.js";
+import type { Call, Stage } from "../call.js";
+import { mayPause } from "../effects/frame.js";
+import type { Answer, Failure, Outcome, Paused } from "../outcome.js";
+import { MAX_JOURNAL_BYTES } from "../replay/journal.js";
+import { fromStored, isBlank, toStored } from "../replay/memory.js";
+import { Round } from "../replay/round.js";
 import type { MakeStage } from "../stage.js";
 
 // A handler that asks a question is stopped, and runs again from the top when the answer comes. What it has learnt so
@@ -13,37 +18,75 @@ const STALE_STATE: Failure = {
   message:
     "The requestState was altered, has expired, or belongs to another call. Start the call again without it. Whatever it changed before its question stays changed.",
 };
+const SPENT_STATE: Failure = {
+  failure: "bad-answer",
+  message:
+    "This requestState was already used, so nothing ran this time. The request that first sent it may have run, so check what it changed before starting the call again.",
+};
+const CANNOT_PAUSE = `This call cannot stop to ask, because it could not remember all that it has done, and would do it again. A call remembers up to ${formatBytes(MAX_JOURNAL_BYTES)}, and nothing of a handler that has returned to its middleware. Ask first, or put that work in ctx.once.`;
 
-export const replay: MakeStage = ({ entry }, { server, seal, redactor }) => {
+const whileDown = (error: unknown): Failure => ({
+  failure: "failed",
+  message: `The call cannot go on while Redis is down, so nothing ran this time: ${messageOf(error)}`,
+});
+
+/** Runs the rest of the call. Gives nothing if a question or a pause has stopped it. */
+async function untilInterrupted(call: Call, next: Parameters<Stage>[1]): Promise<Outcome | undefined> {
+  // A handler may change its input, and a later round must get it as it was sent.
+  if (mayPause(call)) call.input = JSON.parse(JSON.stringify(call.input));
+  try {
+    const outcome = await next(call);
+    if (call.round?.isInterrupted) return undefined;
+    if ("value" in outcome) call.round?.demandMet(call.round.journal);
+    return outcome;
+  } catch (error) {
+    if (call.round?.isInterrupted && !call.deadline?.reason) return undefined;
+    if (call.round?.journal.unmetWrites.size) call.writes.explain(error, call.writes.describe());
+    throw error;
+  }
+}
+
+/** A nested call's questions go out with those of the call that made it. */
+const nested: Stage = async (call, next) => (await untilInterrupted(call, next)) ?? { questions: {} };
+
+export const replay: MakeStage = ({ entry, isNested }, { server, seal, redactor, store }) => {
+  if (isNested) return nested;
+
   /** State that was sealed for one call cannot be opened for another. */
   const identityOf = ({ requester, sent }: Call) =>
     canonicalJson([server.info.name, requester.caller?.id, entry.kind, entry.name, sent]);
 
+  async function resume(call: Call, state: string): Promise<Failure | undefined> {
+    const opened = seal.open(state, identityOf(call));
+    if (!opened) return STALE_STATE;
+    // A task's state never leaves the server, and its own record says whether it may run.
+    const isFirstUse = call.requester.job ? true : await store.spend(digest(state), opened.expires).catch(whileDown);
+    if (isFirstUse !== true) return isFirstUse || SPENT_STATE;
+    const memory = fromStored(opened.value);
+    call.round = Round.start(call.requester, mayPause(call), memory);
+    call.writes.written = memory.written;
+    call.isRepeat = true;
+    return undefined;
+  }
+
   function pause(call: Call, round: Round): Answer {
     const ending = round.ending();
-    if ("failure" in ending) return { ...ending, message: redactor.text(ending.message) };
+    const failed = ({ failure, message }: Failure): Failure => {
+      const written = failure === "failed" ? call.writes.describe() : undefined;
+      return { failure, message: redactor.text([message, written].filter(Boolean).join(" ")) };
+    };
+    if ("failure" in ending) return failed(ending);
     const { questions, memory, lifetime = call.requester.job?.lifetime ?? server.answerTimeout } = ending;
+    const stored = toStored({ ...memory, written: call.writes.written });
+    if (!stored) return failed({ failure: "failed", message: CANNOT_PAUSE });
     // With nothing to remember there is no state, so another replica can go on without a shared key.
-    const state = isWorthKeeping(memory) ? seal.close(memory, identityOf(call), lifetime) : undefined;
+    const state = isBlank(stored) ? undefined : seal.close(stored, identityOf(call), lifetime);
     return { questions: redactor.data(questions) as Paused["questions"], state };
   }
 
   return async (call, next) => {
-    const { requester } = call;
-    if (requester.state !== undefined && !call.parent) {
-      const memory = seal.open(requester.state, identityOf(call));
-      if (!memory) return STALE_STATE;
-      call.round = Round.start(requester, memory as Memory);
-    }
-    // A handler may change its input, and a later round must get it as it was sent.
-    if (call.background || mayBeAsked(requester.capabilities)) call.input = JSON.parse(JSON.stringify(call.input));
-    try {
-      const outcome = await next(call);
-      if (!call.round?.isInterrupted) return outcome;
-    } catch (error) {
-      if (!call.round?.isInterrupted || call.deadline?.reason) throw error;
-    }
-    // A nested call's questions go out with those of the call that made it.
-    return call.parent ? { questions: {} } : pause(call, call.round);
+    const { state } = call.requester;
+    const refusal = state === undefined ? undefined : await resume(call, state);
+    return refusal ?? (await untilInterrupted(call, next)) ?? pause(call, call.round as Round);
   };
 };

@@ -1,36 +1,26 @@
-import { MASKED } from "../../manifest/types.js";
-import { membersOf, parseJson } from "../../util/json.js";
-import { Media } from "../../util/media.js";
-import { parseExactJson } from "../../util/numbers.js";
-import { encode } from "../results/encode.js";
+import type { Action } from "../../manifest/types.js";
+import type { Redactor } from "../redact.js";
 import type { MakeStage } from "../stage.js";
-import { maskedError, mayBeMasked } from "../withhold.js";
+import { conceal } from "../value/conceal.js";
+import { data, dataOf, parsed, type Value } from "../value/value.js";
 
-/** The first of these keys that has a masked value, at any depth. */
-function maskedKeyIn(data: unknown, keys: string[]): string | undefined {
-  for (const [key, item] of membersOf(data)) {
-    const found = item === MASKED && keys.includes(String(key)) ? String(key) : maskedKeyIn(item, keys);
-    if (found !== undefined) return found;
-  }
-  return undefined;
+/** Gives a function that applies an action's `select`. */
+export async function selector({ select }: Action, redactor: Redactor) {
+  if (!select) return (value: Value) => value;
+  const { applySelect, parseSelect } = await import("../value/select.js");
+  const tree = parseSelect(select);
+  return (value: Value, input: unknown): Value => {
+    const body = value.kind === "media" ? parsed(value.body) : value.kind === "result" ? value.body : dataOf(value);
+    return data(applySelect(tree, conceal(body, redactor), input));
+  };
 }
 
 export const select: MakeStage = ({ action }, { redactor }) => {
-  const { select: expression } = action;
-  if (!expression) return undefined;
-  let library: typeof import("../../util/select.js") | undefined;
+  if (!action.select) return undefined;
+  let apply: Awaited<ReturnType<typeof selector>> | undefined;
   return async (call, next) => {
-    library ??= await import("../../util/select.js");
+    apply ??= await selector(action, redactor);
     const outcome = await next(call);
-    if (!("value" in outcome)) return outcome;
-    const { value } = outcome;
-    const isText = value instanceof Media && typeof value.body === "string";
-    const given = isText ? (parseJson(value.body, parseExactJson) ?? value.body) : value;
-    // `encode` removes secrets first, because a slice of one would no longer be recognised.
-    const data = JSON.parse(encode(given, redactor));
-    // A later step could not tell that a number or a list of ids had been worked out from the placeholder.
-    const masked = call.step && mayBeMasked(action) && maskedKeyIn(data, library.computedFields(expression));
-    if (masked) throw maskedError(`"${masked}"`);
-    return { value: library.applySelect(expression, data, call.input) };
+    return "value" in outcome ? { value: apply(outcome.value, call.input) } : outcome;
   };
 };

@@ -6,10 +6,10 @@ import { delimiter, dirname, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import which from "which";
+import type { NoteWrite } from "../../app/effects/door.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, pick } from "../../util/json.js";
 import { readUpTo } from "../../util/streams.js";
-import type { Mark } from "../effects.js";
 import { overflowError } from "../overflow.js";
 
 /** The only variables that a program inherits, since the server's others may be secrets. */
@@ -30,6 +30,13 @@ export interface Launch {
   cwd?: string;
   env: Dict<string>;
   stdin: string;
+}
+
+export interface Exit {
+  /** The exit code, or the signal that ended it. */
+  status: number | string;
+  stdout: Buffer;
+  stderr: string;
 }
 
 /** Desktop clients start servers with a short PATH that may not even include Node, so Node's folder is added. */
@@ -85,8 +92,8 @@ export async function runProgram(
   { root, program, args, cwd, env, stdin }: Launch,
   maxBytes: number,
   signal: AbortSignal,
-  mark: Mark,
-) {
+  noteWrite: NoteWrite,
+): Promise<Exit> {
   signal.throwIfAborted();
   const child = spawn(findProgram(root, program), args, {
     cwd: findFolder(root, cwd),
@@ -106,8 +113,9 @@ export async function runProgram(
   });
   const read = async () => {
     const { bytes, isComplete } = await readUpTo(child.stdout, maxBytes);
-    if (!isComplete) throw mark(overflowError(`The output of ${program}`, maxBytes), "unknown");
-    return bytes;
+    if (isComplete) return bytes;
+    noteWrite("unknown");
+    throw overflowError(`The output of ${program}`, maxBytes);
   };
   try {
     const [stdout, [code, signalName]] = await Promise.all([read(), once(child, "close", { signal })]);

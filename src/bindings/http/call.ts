@@ -2,19 +2,22 @@
 
 import { type BindContext, type Handler, scopeOf } from "../../app/binding.js";
 import type { Call } from "../../app/call.js";
-import { activeMasks } from "../../app/withhold.js";
+import { data } from "../../app/value/value.js";
+import { activeMasks } from "../../app/value/withhold.js";
 import { omit } from "../../util/json.js";
-import { markFor } from "../effects.js";
-import { type CallTerms, HttpClient } from "./client.js";
+import { HttpClient } from "./client.js";
+import { type Exchange, exchange } from "./exchange.js";
 import { dataIn, failureOf, publicHeaders, valueIn } from "./reply.js";
 import { type HttpRequest, requestBuilder } from "./request.js";
 import type { Reply } from "./send.js";
-import type { HttpSpec } from "./spec.js";
+import { type HttpSpec, targetOf } from "./spec.js";
 
 export async function httpHandler(spec: HttpSpec, bound: BindContext<HttpClient>): Promise<Handler> {
   const build = requestBuilder(spec, bound.entry.input);
-  const { entry, action, limits, standIn, root, secrets } = bound;
-  const mark = markFor(entry);
+  const { entry, action, limits, door, root, secrets } = bound;
+  const { source } = spec;
+  // A POST may be a search, so there the author's word counts. These methods say for themselves what they do.
+  const writes = bound.mayWrite || ["put", "patch", "delete"].includes(targetOf(spec).method);
   const readPages = spec.pages && (await import("./pages.js")).pageReader(spec, spec.pages, bound);
 
   function fullValue(reply: Reply, call: Call): unknown {
@@ -26,39 +29,26 @@ export async function httpHandler(spec: HttpSpec, bound: BindContext<HttpClient>
   }
 
   return async (input, context, call) => {
-    const scope = scopeOf(input, context);
+    const { signal, trace } = context;
+    const scope = scopeOf(input, context, call);
     const request = build(scope);
-    const client = spec.source
-      ? await bound.source(spec.source)
-      : new HttpClient({ url: "" }, { root, scope, secrets });
-    const deadline = Date.now() + bound.timeoutOf(call);
-    const send = (each: HttpRequest, terms?: Partial<CallTerms>) =>
-      client.send(
-        { ...each, headers: { ...each.headers, ...context.trace } },
-        {
-          signal: context.signal,
-          maxBytes: limits.response,
-          mark,
-          deadline,
-          standIn,
-          source: spec.source,
-          requester: call.requester,
-          accepts: spec.ok,
-          ...terms,
-        },
-      );
-    if (readPages)
-      return readPages({ build: (amend) => build(scope, amend), send, scope, signal: context.signal, call });
+    const client = source ? await bound.source(source) : new HttpClient({ url: "" }, { root, scope, secrets });
+    const usual = { signal, maxBytes: limits.response, deadline: Date.now() + bound.timeoutOf(call), accepts: spec.ok };
+    const send = (each: HttpRequest, terms?: Partial<Exchange["terms"]>) =>
+      exchange(door, call, {
+        source,
+        client,
+        request: { ...each, headers: { ...each.headers, ...trace } },
+        writes,
+        terms: { ...usual, ...terms },
+      });
+    if (readPages) return data(await readPages({ build: (amend) => build(scope, amend), send, scope, signal, call }));
 
     const reply = await send(request);
-    try {
-      if (!reply.ok) throw failureOf(reply, spec, bound, scope);
-      if (spec.full) return fullValue(reply, call);
-      if (request.method === "HEAD") return omit(Object.fromEntries(reply.headers), ["set-cookie"]);
-      if (reply.bytes.length === 0) return entry.kind === "tool" ? undefined : "";
-      return valueIn(reply);
-    } catch (error) {
-      throw mark(error, reply.effect);
-    }
+    if (!reply.ok) throw failureOf(reply, spec, bound, scope);
+    if (spec.full) return data(fullValue(reply, call));
+    if (request.method === "HEAD") return data(omit(Object.fromEntries(reply.headers), ["set-cookie"]));
+    if (reply.bytes.length === 0) return data(entry.kind === "tool" ? undefined : "");
+    return valueIn(reply);
   };
 }

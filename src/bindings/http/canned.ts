@@ -1,26 +1,23 @@
 import { parse } from "node:querystring";
-import type { StandIn } from "../../manifest/tests.js";
-import { parseJson } from "../../util/json.js";
+import type { Reply } from "../../manifest/tests.js";
+import { type Dict, parseJson } from "../../util/json.js";
 import type { HttpRequest } from "./request.js";
 
-/** Turns a test's canned reply into a `Response`, so that the same code reads it as reads a real one. */
-export function cannedResponse(
-  standIn: StandIn,
-  source: string | undefined,
-  { query, body, link, ...request }: HttpRequest,
-): Response | undefined {
+/** A request as a test's `sent` sees it. */
+export function sentOf({ query, body, link, ...request }: HttpRequest): Dict {
   const text = body instanceof Uint8Array ? Buffer.from(body).toString() : body;
   const [, linkPath, linkQuery] = /^([^?#]*)\??([^#]*)/.exec(link ?? "") ?? [];
-  const reply = standIn.answer({
-    source,
+  return {
     ...request,
     ...(link && { path: linkPath }),
     query: { ...parse(query), ...parse(linkQuery ?? "") },
     body: typeof text === "string" ? (parseJson(text) ?? text) : undefined,
-  });
-  if (!reply) return undefined;
-  const { status, headers } = reply;
-  return reply.body === undefined || typeof reply.body === "string"
-    ? new Response(reply.body, { status, headers })
-    : Response.json(reply.body, { status, headers });
+  };
+}
+
+/** Turns a test's canned reply into a `Response`, so that the same code reads it as reads a real one. */
+export function cannedResponse({ status, headers, body }: Reply): Response {
+  return body === undefined || typeof body === "string"
+    ? new Response(body, { status, headers })
+    : Response.json(body, { status, headers });
 }

@@ -3,18 +3,15 @@ import type { Connection, Secrets, SourceContext } from "../../app/binding.js";
 import type { Requester } from "../../app/call.js";
 import type { Redactor } from "../../app/redact.js";
 import { fillIfComplete, fillMembers, lookUp, referencesIn, type Scope } from "../../manifest/template.js";
-import type { StandIn } from "../../manifest/tests.js";
-import { UpstreamError } from "../../util/errors.js";
+import { messageOf, UpstreamError } from "../../util/errors.js";
 import type { Dict } from "../../util/json.js";
 import { clip } from "../../util/text.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
-import { unmarked } from "../effects.js";
 import { basicAuthorization, headersOfUrl } from "./basic.js";
-import { cannedResponse } from "./canned.js";
 import { Credentials } from "./credentials.js";
 import type { Tokens } from "./oauth.js";
 import { encodeHeaders, encodePairs, fillHeaders, type HttpRequest } from "./request.js";
-import { discard, type Hop, httpUrl, type Reply, readReply, send, sendHop, type Terms } from "./send.js";
+import { discard, type Hop, httpUrl, type Reply, send, sendHop, type Terms } from "./send.js";
 import { DEFAULT_RETRIES, type HttpSourceSpec } from "./spec.js";
 
 const IDEMPOTENT = ["GET", "HEAD", "PUT", "DELETE"];
@@ -22,9 +19,6 @@ const IDEMPOTENT = ["GET", "HEAD", "PUT", "DELETE"];
 export interface CallTerms extends Terms {
   /** When the call times out, as `Date.now()` counts. No retry waits past it. */
   deadline: number;
-  standIn?: StandIn;
-  /** The name that canned replies know the source by. */
-  source?: string;
   /** Whose token is traded, if the source acts as the caller. */
   requester?: Requester;
   /** Refuses a redirect that leaves the base URL. */
@@ -47,7 +41,7 @@ function retryDelay({ headers }: Response, retries: number): number {
 }
 
 /** Gives a function that says whether to send a request again, once it has waited as long as the API asks. */
-function retrier({ deadline, signal }: CallTerms, most: number) {
+export function retrier({ deadline, signal }: CallTerms, most: number) {
   let retries = 0;
   return async (method: string, response: Response): Promise<boolean> => {
     if (![429, 503].includes(response.status) || !IDEMPOTENT.includes(method)) return false;
@@ -76,7 +70,7 @@ export class HttpClient implements Connection {
   readonly #headers: Dict<string>;
   readonly #credentials: Credentials;
   readonly #secrets: Secrets;
-  readonly #retries: number;
+  readonly retries: number;
 
   constructor(spec: HttpSourceSpec, context: SourceContext) {
     const { scope, secrets } = context;
@@ -85,7 +79,7 @@ export class HttpClient implements Connection {
     // A malformed address stays whole for its error, where the start of a password would not be known for one.
     this.#base = URL.canParse(address) ? base : address;
     this.#secrets = secrets;
-    this.#retries = spec.retries ?? DEFAULT_RETRIES;
+    this.retries = spec.retries ?? DEFAULT_RETRIES;
     this.#query = [fixedQuery, encodePairs(fillMembers(spec.query, scope))].filter(Boolean).join("&");
     this.#headers = encodeHeaders({ authorization: basicIn(spec, scope) ?? null, ...fillHeaders(spec.headers, scope) });
     this.#credentials = new Credentials(spec, context);
@@ -93,21 +87,11 @@ export class HttpClient implements Connection {
 
   /** Gives the API's last answer, whatever its status. */
   async send(request: HttpRequest, terms: CallTerms): Promise<Reply> {
-    const waitToRetry = retrier(terms, this.#retries);
-    while (terms.standIn) {
-      const canned = cannedResponse(terms.standIn, terms.source, request);
-      if (!canned) break;
-      if (!(await waitToRetry(request.method, canned))) return readReply(canned, terms);
-    }
-    return this.#sendWith(this.#credentials.tokensFor(terms.requester), request, terms, waitToRetry);
+    return this.#sendWith(this.#credentials.tokensFor(terms.requester), request, terms);
   }
 
-  async #sendWith(
-    tokens: Tokens | undefined,
-    request: HttpRequest,
-    terms: CallTerms,
-    waitToRetry = retrier(terms, this.#retries),
-  ) {
+  async #sendWith(tokens: Tokens | undefined, request: HttpRequest, terms: CallTerms) {
+    const waitToRetry = retrier(terms, this.retries);
     const { method, path, headers, body } = request;
     const written = httpUrl(
       this.#base && path ? `${this.#base.replace(/\/$/, "")}/${path.replace(/^\//, "")}` : this.#base || path,
@@ -135,9 +119,8 @@ export class HttpClient implements Connection {
     };
     const reply = await send({ url, method, headers, body }, terms, sendUntilTaken).catch((error) => {
       // A failure may quote an address that the API redirected to.
-      if (error instanceof Error && tokens?.redactor?.finds(error.message))
-        Object.assign(error, { message: tokens.redactor.text(error.message), stack: undefined });
-      throw error;
+      if (!tokens?.redactor?.finds(messageOf(error))) throw error;
+      throw new UpstreamError(tokens.redactor.text(messageOf(error)));
     });
     // The reply may repeat the token, which other calls may have replaced many times since it was sent.
     if (token) tokens?.keepSecret(token);
@@ -160,7 +143,7 @@ export class HttpClient implements Connection {
 
   /** Checks that the API is reachable. Any response counts, because many APIs serve nothing at their base URL. */
   async probe(signal: AbortSignal): Promise<void> {
-    const terms = { signal, maxBytes: 0, mark: unmarked, deadline: 0 };
+    const terms = { signal, maxBytes: 0, deadline: 0 };
     const { trades } = this.#credentials;
     if (trades) await this.#credentials.probeTrading(signal);
     const tokens = trades ? undefined : this.#credentials.tokensFor();

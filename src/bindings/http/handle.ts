@@ -3,13 +3,10 @@
 import { ToolError } from "../../api/errors.js";
 import type { HttpSource } from "../../api/sources.js";
 import type { SourceUse } from "../../app/binding.js";
-import { refuseWrite } from "../../app/narrow.js";
-import { changedWrite, perform } from "../../app/perform.js";
-import { digest } from "../../util/cache.js";
 import { UpstreamError } from "../../util/errors.js";
 import { clip } from "../../util/text.js";
-import { marked, unmarked } from "../effects.js";
 import type { HttpClient } from "./client.js";
+import { exchange } from "./exchange.js";
 import type { Reply } from "./send.js";
 
 const SAFE_METHODS = ["GET", "HEAD", "OPTIONS"];
@@ -33,10 +30,9 @@ export async function fetchFrom(
   use: SourceUse<HttpClient>,
   ...[address, init = {}]: Parameters<HttpSource["fetch"]>
 ): Promise<Response> {
-  const { name, call, context, limits, standIn } = use;
+  const { name, call, context, limits, door } = use;
   const method = (init.method ?? "GET").toUpperCase();
   const writes = !SAFE_METHODS.includes(method);
-  if (writes && use.readOnly) refuseWrite(`a ${method} to "${name}"`);
   // `Request` would send such a body as "[object Object]".
   if (Array.isArray(init.body) || init.body?.constructor === Object)
     throw new TypeError("fetch takes its body as text or bytes. For JSON, use JSON.stringify and set content-type.");
@@ -50,40 +46,8 @@ export async function fetchFrom(
     throw new ToolError(
       `"${clip(request.path, 200)}" was reached through . or .., which a path cannot have as a part.`,
     );
-  const send = () =>
-    client.send(request, {
-      signal: init.signal ? AbortSignal.any([use.signal, init.signal]) : use.signal,
-      maxBytes: limits.response,
-      mark: writes ? marked : unmarked,
-      deadline: Date.now() + use.timeout,
-      standIn,
-      source: name,
-      requester: call.requester,
-      isConfined: true,
-    });
-  if (!writes) return responseOf(await send());
-
-  // A multipart body has another boundary each time.
-  const boundary = /boundary=(.+)/.exec(headers["content-type"] ?? "")?.[1];
-  const content = boundary
-    ? Buffer.from(body ?? [])
-        .toString("latin1")
-        .replaceAll(boundary, "")
-    : (body ?? "");
-  const stored = await perform(call, {
-    name: `${method} ${name}`,
-    input: `${address} ${digest(content)}`,
-    writes,
-    source: name,
-    changed: changedWrite(`a ${method} to "${name}"`),
-    async run() {
-      init.signal?.throwIfAborted();
-      const reply = await send().catch((error) => {
-        throw marked(error, init.signal?.aborted ? "unknown" : undefined);
-      });
-      return { ...reply, headers: [...reply.headers], bytes: reply.bytes.toString("base64") };
-    },
-    effectOf: ({ effect }) => effect,
-  });
-  return responseOf({ ...stored, headers: new Headers(stored.headers), bytes: Buffer.from(stored.bytes, "base64") });
+  const signal = init.signal ? AbortSignal.any([use.signal, init.signal]) : use.signal;
+  const terms = { signal, maxBytes: limits.response, deadline: Date.now() + use.timeout, isConfined: true };
+  const sent = { source: name, client, request, writes, address: String(address), terms, signal: init.signal };
+  return responseOf(await exchange(door, call, sent));
 }

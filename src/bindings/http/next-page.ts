@@ -1,12 +1,12 @@
 // The ways in which APIs lead from one page of a list to the next.
 
-import { type JSONValue, search } from "@jmespath-community/jmespath";
 import { ToolError } from "../../api/errors.js";
+import { applySelect, parseSelect } from "../../app/value/select.js";
 import { isCallers, referencesIn } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, isObject, omit, own, pick, valueAt } from "../../util/json.js";
+import { asText } from "../../util/text.js";
 import { withoutCredentials } from "../../util/url-credentials.js";
-import { exactText } from "./integers.js";
 import type { Amend, HttpRequest } from "./request.js";
 import type { Reply } from "./send.js";
 import { type HttpSpec, isBareKey, type Pages, placeOfParameter } from "./spec.js";
@@ -38,7 +38,7 @@ export type Build = (amend?: Amend) => HttpRequest;
 /** Reads a key of the body, or else a JMESPath expression. */
 export function readPath(body: unknown, path: string): unknown {
   const member = isObject(body) ? own(body, path) : undefined;
-  return member !== undefined || isBareKey(path) ? member : search(body as JSONValue, path);
+  return member !== undefined || isBareKey(path) ? member : applySelect(parseSelect(path), body);
 }
 
 const looseName = (key: string) => key.replace(/[_-]/g, "").toLowerCase();
@@ -118,10 +118,10 @@ export function pagerOf(spec: HttpSpec, { next }: Pages, build: Build): Pager {
     start = valueAt(parts, place);
     return parts;
   });
-  const first = { request, position: isBlank(start) ? "" : exactText(start) };
+  const first = { request, position: isBlank(start) ? "" : asText(start) };
   const requestFor = (value: unknown): PageRequest => ({
     request: build((parts) => withValue(parts, place, value) as Dict),
-    position: exactText(value),
+    position: asText(value),
   });
   if (cursor !== undefined) {
     return {

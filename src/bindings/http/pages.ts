@@ -3,16 +3,14 @@
 import { ToolError } from "../../api/errors.js";
 import type { BindContext } from "../../app/binding.js";
 import type { Call } from "../../app/call.js";
+import { flagged } from "../../app/value/facts.js";
 import type { Scope } from "../../manifest/template.js";
 import { digest } from "../../util/cache.js";
-import { type Effect, UpstreamError } from "../../util/errors.js";
-import { isObject, valueAt } from "../../util/json.js";
+import { UpstreamError } from "../../util/errors.js";
+import { type Dict, isObject, valueAt } from "../../util/json.js";
 import { clip, plural } from "../../util/text.js";
-import { markFor } from "../effects.js";
-import { hidesTruncation } from "../truncation.js";
 import type { CallTerms } from "./client.js";
 import { aimAt, type Build, type Page, type PageRequest, pagerOf, readPath } from "./next-page.js";
-import { relaysOf, roomFor } from "./page-room.js";
 import { dataIn, failureOf, statusError } from "./reply.js";
 import type { HttpRequest } from "./request.js";
 import type { Reply } from "./send.js";
@@ -49,9 +47,10 @@ const contentOf = (items: unknown[]) => digest(JSON.stringify(items));
 const identityOf = (items: unknown[]) => contentOf(items.length > 1 && hasIds(items) ? idsOf(items) : items);
 
 export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
-  const { entry, limits, secrets } = bound;
+  const { limits, secrets } = bound;
   const { max = DEFAULT_ITEMS } = pages;
-  const mark = markFor(entry);
+  /** Only saves requests. The result is cut to its exact size when it is presented. */
+  const room = bound.isShown ? limits.result : Number.POSITIVE_INFINITY;
 
   function pageIn(reply: Reply): Page {
     const body = dataIn(reply);
@@ -73,20 +72,15 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
   }
 
   /** Adds to `items`. Returns why it stopped, unless that was the end of the list. */
-  async function read(
-    paged: PagedCall,
-    items: unknown[],
-    onReply: (reply: Reply) => void,
-  ): Promise<string | undefined> {
+  async function read(paged: PagedCall, items: unknown[]): Promise<string | undefined> {
     const { send, scope, call } = paged;
     const pager = pagerOf(spec, pages, paged.build);
-    const limitPassedBy = roomFor(bound, call);
     const time = Math.floor(bound.timeoutOf(call) * SHARE_OF_TIMEOUT);
     const deadline = Date.now() + time;
     const positions = new Set<string>();
     /** The digest of each page's whole content, by its identity. */
     const seen = new Map<string, string>();
-    let [bytes, emptyPages, longest] = [0, 0, 0];
+    let [bytes, characters, emptyPages, longest] = [0, 0, 0, 0];
 
     /** The first page has all the time there is. A later one is given up when the time is nearly over. */
     async function fetchPage({ request }: PageRequest, isFirst: boolean): Promise<Reply | undefined> {
@@ -112,7 +106,6 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
       positions.add(wanted.position);
       const reply = await fetchPage(wanted, count === 1);
       if (!reply) return "timeout";
-      onReply(reply);
       if (reply.status >= 300) {
         if (reply.ok && !isPromised) return undefined;
         // The list exists, so a page that is missing must not be reported as if the list were.
@@ -122,7 +115,7 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
       if (bytes > limits.response) return "limits.response";
 
       const page = pageIn(reply);
-      // A page with no body does not take back the last one's word that there is more.
+      // If the last page said that more follow, a page with no body is not taken for the end.
       const more: boolean | undefined = hasMore(page) ?? (isPromised && pages.hasMore !== undefined ? true : undefined);
       const next = more === false ? undefined : pager.after(page);
       const identity = page.items.length > 0 ? identityOf(page.items) : undefined;
@@ -141,7 +134,8 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
       if (identity) seen.set(identity, contentOf(page.items));
       longest = Math.max(longest, page.items.length);
       for (const item of page.items) {
-        const limit = items.length === max ? "pages.max" : limitPassedBy(item);
+        characters += bound.isShown ? JSON.stringify(item).length + 1 : 0;
+        const limit = items.length === max ? "pages.max" : characters > room && "limits.result";
         if (limit && items.length === 0)
           throw new ToolError(`The first item alone is too long (${limit}). Ask for fewer fields.`);
         if (limit) return limit;
@@ -159,22 +153,10 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
     }
   }
 
-  return async (paged: PagedCall): Promise<{ items: unknown[]; truncated: boolean }> => {
+  return async (paged: PagedCall): Promise<Dict> => {
     const items: unknown[] = [];
-    let effect: Effect | undefined;
-    try {
-      const cause = await read(paged, items, (reply) => {
-        effect ??= reply.effect;
-      });
-      if (cause && (await hidesTruncation(bound, paged.scope.input, { items }, "items", relaysOf(paged.call)))) {
-        throw new ToolError(
-          `The list may go on after the ${plural(items.length, "item")} that could be read (${cause}). Ask for less.`,
-        );
-      }
-      return { items, truncated: cause !== undefined };
-    } catch (error) {
-      // A page that was refused does not undo the requests before it.
-      throw mark(error, effect);
-    }
+    const cause = await read(paged, items);
+    const cut = cause && `The list may go on after the ${plural(items.length, "item")} that could be read (${cause})`;
+    return flagged("items", items, { cut, isAccepted: spec.partial });
   };
 }

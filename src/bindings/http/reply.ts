@@ -3,6 +3,7 @@
 import { MIMEType } from "node:util";
 import { NotFoundError, ToolError } from "../../api/errors.js";
 import type { BindContext, Secrets } from "../../app/binding.js";
+import { data, type Value } from "../../app/value/value.js";
 import { fillText, parseTemplate, type Scope } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, own, parseJson } from "../../util/json.js";
@@ -51,8 +52,7 @@ export const publicHeaders = ({ headers }: Reply): Dict<string> =>
 
 /** Whether the text opens as JSON does, and ends inside a string, a list or an object. */
 function isCutJson(text: string): boolean {
-  // Python prints its data with single quotes, in which a double one opens no string.
-  if (!/^\s*["[{]/.test(text) || /^[\s[{]*'/.test(text)) return false;
+  if (!/^\s*["[{]/.test(text)) return false;
   let [depth, isInString] = [0, false];
   for (let index = 0; index < text.length; index++) {
     const character = text[index];
@@ -64,25 +64,25 @@ function isCutJson(text: string): boolean {
   return isInString || depth > 0;
 }
 
-export function valueIn(reply: Reply): unknown {
+export function valueIn(reply: Reply): Value {
   const { mimeType, charset } = typeOf(reply);
   const media = Media.of(reply.bytes, mimeType, charset);
   if (!/[/+]json$/.test(media.mimeType)) return media;
   const text = typeof media.body === "string" ? media.body : undefined;
   const value = text === undefined ? undefined : parseJson(text, parseExactJson);
-  if (value !== undefined) return value;
+  if (value !== undefined) return data(value);
   // A body that ends with its connection has no length, so only its content can show that it was cut. Other text that
   // is wrongly labelled as JSON is passed on.
   if (isCutJson(text ?? reply.bytes.toString()))
-    throw new UpstreamError("The API's answer was cut short: its JSON stops before the end.");
-  return text ?? media;
+    throw new UpstreamError("The API's answer was cut short, or is not JSON: it stops inside a value.");
+  return text === undefined ? media : data(text);
 }
 
 /** Like `valueIn`, but text that holds a JSON list or object is data under any label, and other content is unwrapped. */
 export function dataIn(reply: Reply): unknown {
   if (reply.bytes.length === 0) return null;
-  const value = valueIn(reply);
-  if (!(value instanceof Media)) return value;
-  const { body } = value;
-  return (typeof body === "string" && /^\s*[[{]/.test(body) && parseJson(body, parseExactJson)) || body;
+  const { kind, body } = valueIn(reply);
+  return (
+    (kind === "media" && typeof body === "string" && /^\s*[[{]/.test(body) && parseJson(body, parseExactJson)) || body
+  );
 }

@@ -11,8 +11,9 @@ import {
 } from "../../manifest/template.js";
 import type { SchemaObject } from "../../schema/walk.js";
 import { type Dict, isObject, mapValues, membersOf, own, toList, valueAt } from "../../util/json.js";
+import { exactJson } from "../../util/numbers.js";
 import { asText } from "../../util/text.js";
-import { exactJson, exactText, integerMarker } from "./integers.js";
+import { integerMarker } from "./integers.js";
 import { type FilePart, type HttpSourceSpec, type HttpSpec, isFilePart, targetOf } from "./spec.js";
 
 export interface HttpRequest {
@@ -40,15 +41,15 @@ type Styles = Pick<HttpSpec, "join" | "indexed" | "contentTypes">;
  */
 export function encodePairs(values: unknown, { join, indexed, contentTypes }: Styles = {}): string {
   const pairsOf = (key: string, value: unknown, isIndexed: boolean): string[] => {
-    if (isObject(value) && own(contentTypes, key)) return pairsOf(key, exactText(value), false);
+    if (isObject(value) && own(contentTypes, key)) return pairsOf(key, asText(value), false);
     if (isObject(value) || (isIndexed && Array.isArray(value)))
       return membersOf(value).flatMap(([member, item]) => pairsOf(`${key}[${member}]`, item, isIndexed));
     if (!Array.isArray(value))
-      return value === null || value === undefined ? [] : [`${encodeText(key)}=${encodeText(exactText(value))}`];
+      return value === null || value === undefined ? [] : [`${encodeText(key)}=${encodeText(asText(value))}`];
     const separator = own(join, key);
     if (separator === undefined)
-      return value.flatMap((item) => pairsOf(key, isObject(item) ? exactText(item) : item, false));
-    const items = value.map((item) => encodeText(exactText(item)));
+      return value.flatMap((item) => pairsOf(key, isObject(item) ? asText(item) : item, false));
+    const items = value.map((item) => encodeText(asText(item)));
     return items.length > 0
       ? [`${encodeText(key)}=${items.join(separator === "," ? "," : encodeText(separator))}`]
       : [];
@@ -100,7 +101,8 @@ function fillPath(path: string, scope: Scope): string {
 }
 
 function bytesOf({ text, base64 }: FilePart): Uint8Array | undefined {
-  if (base64 === undefined) return text === undefined ? undefined : Buffer.from(exactText(text));
+  if (base64 instanceof Uint8Array) return base64;
+  if (base64 === undefined) return text === undefined ? undefined : Buffer.from(asText(text));
   if (!/^[\w+/\s-]*={0,2}\s*$/.test(asText(base64))) throw new ToolError("A file's content must be base64.");
   return Buffer.from(asText(base64), "base64");
 }
@@ -113,7 +115,7 @@ function encodeMultipart(parts: unknown, { multipart: written, contentTypes }: H
       const type = own(contentTypes, name);
       for (const text of toList(value)
         .filter((item) => item !== null)
-        .map(exactText)) {
+        .map(asText)) {
         // Only a blob can have a type. With an empty name it is written as a field, and not as a file.
         if (type) form.append(name, new Blob([text], { type }), "");
         else form.append(name, text);
@@ -123,7 +125,7 @@ function encodeMultipart(parts: unknown, { multipart: written, contentTypes }: H
     const { filename = name, contentType = "application/octet-stream", ...content } = value as FilePart;
     const [key, items] = "base64" in content ? ["base64", content.base64] : ["text", content.text];
     for (const item of toList(items))
-      form.append(name, new Blob([bytesOf({ [key]: item }) ?? ""], { type: asText(contentType) }), exactText(filename));
+      form.append(name, new Blob([bytesOf({ [key]: item }) ?? ""], { type: asText(contentType) }), asText(filename));
   }
   return form;
 }

@@ -1,14 +1,15 @@
 // Sends a request, follows its redirects and reads the answer.
 
+import type { NoteWrite } from "../../app/effects/door.js";
 import { type Effect, messageOf, UpstreamError } from "../../util/errors.js";
 import { omit } from "../../util/json.js";
 import { VERSION } from "../../util/package.js";
 import { type Fetch, NetworkError, proxiedFetch } from "../../util/proxied-fetch.js";
 import { readUpTo } from "../../util/streams.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
-import { isRefusal, type Mark } from "../effects.js";
 import { overflowError } from "../overflow.js";
 import type { HttpRequest } from "./request.js";
+import { isRefusal } from "./status.js";
 
 const MAX_REDIRECTS = 5;
 /** An error's body is read this far even under a lower limit, so that the cut does not split a secret that is shown. */
@@ -23,7 +24,7 @@ export interface Hop extends Pick<HttpRequest, "method" | "headers" | "body"> {
 export interface Terms {
   signal: AbortSignal;
   maxBytes: number;
-  mark: Mark;
+  noteWrite?: NoteWrite;
   /** Set for a source, which may have TLS files of its own. */
   fetch?: Fetch;
   /** Statuses that count as a 2xx does. A redirect among them is not followed. */
@@ -54,19 +55,20 @@ export function httpUrl(address: string): URL {
 
 export async function sendHop(
   { url, method, headers, body }: Hop,
-  { signal, mark, fetch = proxiedFetch }: Terms,
+  { signal, noteWrite, fetch = proxiedFetch }: Terms,
 ): Promise<Response> {
   signal.throwIfAborted();
   const init = { method, body, headers: { "user-agent": `toolsheet/${VERSION}`, ...headers }, signal };
   return fetch(url, { ...(init as RequestInit), redirect: "manual" }).catch((error) => {
-    throw mark(error, error instanceof NetworkError && error.wasSent ? "unknown" : undefined);
+    if (error instanceof NetworkError && error.wasSent) noteWrite?.("unknown");
+    throw error;
   });
 }
 
 /** Frees the connection of an answer whose body does not matter. */
 export const discard = (response: Response) => response.body?.cancel().catch(() => {});
 
-export async function readReply(response: Response, { signal, maxBytes, mark, accepts }: Terms): Promise<Reply> {
+export async function readReply(response: Response, { signal, maxBytes, noteWrite, accepts }: Terms): Promise<Reply> {
   const { status, statusText, headers, body } = response;
   const ok = response.ok || accepts?.includes(status) === true;
   const effect = response.ok ? "ran" : isRefusal(status) ? undefined : "unknown";
@@ -75,12 +77,13 @@ export async function readReply(response: Response, { signal, maxBytes, mark, ac
     const read = await readUpTo(body ?? [], Math.max(maxBytes, LEAST_ERROR_BYTES)).catch(() => undefined);
     return { ok, status, statusText, headers, bytes: read?.bytes ?? Buffer.alloc(0), isCut: !read?.isComplete, effect };
   }
+  noteWrite?.(effect);
   const { bytes, isComplete } = await readUpTo(body ?? [], maxBytes).catch((error) => {
     signal.throwIfAborted();
     const cause = messageOf(error.cause ?? error);
-    throw mark(new UpstreamError(`The API's answer could not be read to its end: ${cause}.`), effect);
+    throw new UpstreamError(`The API's answer could not be read to its end: ${cause}.`);
   });
-  if (!isComplete) throw mark(overflowError("The API's answer", maxBytes), effect);
+  if (!isComplete) throw overflowError("The API's answer", maxBytes);
   return { ok, status, statusText, headers, bytes, effect };
 }
 
@@ -121,6 +124,7 @@ export async function send(first: Hop, terms: Terms, sendOne = sendHop): Promise
       hop = redirected(hop, response.status, location);
     }
   } catch (error) {
-    throw terms.mark(error, earlier);
+    terms.noteWrite?.(earlier);
+    throw error;
   }
 }

@@ -31,6 +31,7 @@ export interface HttpSpec extends Partial<Record<Method, string>> {
   errors?: Dict<string>;
   full?: boolean;
   pages?: Pages;
+  partial?: boolean;
 }
 
 export const DEFAULT_ITEMS = 500;

@@ -4,11 +4,12 @@ import type { Context } from "../../api/context.js";
 import { isToolError } from "../../api/errors.js";
 import type { Connection, SourceContext } from "../../app/binding.js";
 import type { Requester } from "../../app/call.js";
+import type { NoteWrite } from "../../app/effects/door.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, valueAt } from "../../util/json.js";
-import { isRefusal, type Mark } from "../effects.js";
 import { HttpClient } from "../http/client.js";
 import { Credentials, tokenToTrade } from "../http/credentials.js";
+import { isRefusal } from "../http/status.js";
 import { PerCaller } from "../per-caller.js";
 import { untilAborted } from "../until-aborted.js";
 import { describeFailure, statusOf } from "./describe-failure.js";
@@ -26,7 +27,7 @@ const MOST_CONNECTIONS = 250;
 
 interface Terms {
   maxBytes: number;
-  mark: Mark;
+  noteWrite: NoteWrite;
   /** Whose token is traded, if the source acts as the caller. */
   requester?: Requester;
 }
@@ -38,11 +39,11 @@ const mayBeLostSession = (error: unknown) => [400, 404].includes(statusOf(error)
 const hasLostSession = (client: Client, signal: AbortSignal) =>
   client.ping({ signal }).then(() => false, mayBeLostSession);
 
-function failureOf(error: unknown, mark: Mark, session: Session): unknown {
+function failureOf(error: unknown, noteWrite: NoteWrite, session: Session): unknown {
   const isAnswer = error instanceof ProtocolError || isRefusal(statusOf(error));
   const said = session.redact(describeFailure(error));
-  const failure = isToolError(error) ? error : new UpstreamError(`The other server failed: ${said}`);
-  return mark(failure, isAnswer || valueAt(error, ["wasSent"]) === false ? undefined : "unknown");
+  if (!isAnswer && valueAt(error, ["wasSent"]) !== false) noteWrite("unknown");
+  return isToolError(error) ? error : new UpstreamError(`The other server failed: ${said}`);
 }
 
 /**
@@ -69,7 +70,7 @@ export class Upstream implements Connection {
   }
 
   async call(name: string, input: Dict, context: Context, terms: Terms, mayRepeat = true): Promise<ToolResult> {
-    const [{ signal }, { maxBytes, mark, requester }] = [context, terms];
+    const [{ signal }, { maxBytes, noteWrite, requester }] = [context, terms];
     signal.throwIfAborted();
     const session = this.#session(requester, maxBytes);
     const result = await session.use(async () => {
@@ -83,12 +84,13 @@ export class Upstream implements Connection {
           // A server runs nothing for a session that it does not know, so the call can be sent on a new one.
           if (isLost && mayRepeat) return undefined;
         }
-        throw failureOf(error, mark, session);
+        throw failureOf(error, noteWrite, session);
       });
     });
     if (!result) return this.call(name, input, context, terms, false);
     const json = JSON.stringify(result);
-    if (Buffer.byteLength(json) > maxBytes) throw mark(answerOverflow(maxBytes), result.isError ? undefined : "ran");
+    if (!result.isError) noteWrite("ran");
+    if (Buffer.byteLength(json) > maxBytes) throw answerOverflow(maxBytes);
     const redactor = session.tokens?.redactor;
     return redactor?.finds(json) ? (redactor.data(result) as ToolResult) : result;
   }

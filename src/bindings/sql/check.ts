@@ -105,7 +105,11 @@ export function checkSpec(spec: SqlSpec, checker: Checker): void {
   else if (adHoc !== undefined) checkAdHoc(adHoc, Boolean(settings ?? source?.settings), checker);
 
   const form = query === undefined && (adHoc === undefined ? describe && "describe" : "adHoc");
-  const unused = ["write", "identifiers", ...(form === "describe" ? ["one", "maxRows"] : [])] as (keyof SqlSpec)[];
+  const unused = [
+    "write",
+    "identifiers",
+    ...(form === "describe" ? ["one", "maxRows", "partial"] : []),
+  ] as (keyof SqlSpec)[];
   for (const key of form ? unused.filter((name) => spec[name]) : [])
     refuse(checker, [key], `${key} cannot go with ${form}`, "Remove it, or use `query`.", true);
 }

@@ -1,6 +1,6 @@
 import { isToolError } from "../../api/errors.js";
 import type { Connection } from "../../app/binding.js";
-import { afterWrite, effectOf, UpstreamError } from "../../util/errors.js";
+import { InDoubtError, UpstreamError } from "../../util/errors.js";
 import { type Driver, type Query, type Read, type Rows, type Session, type Table, UNBOUNDED } from "./dialect.js";
 import { queryError } from "./errors.js";
 import { Pool } from "./pool.js";
@@ -20,8 +20,10 @@ function readerOf(session: Pick<Session, "run">, settings?: Query["settings"]): 
 }
 
 function asFailure(error: unknown): unknown {
-  if (error instanceof UpstreamError || isToolError(error)) return error;
-  return afterWrite(queryError(error), effectOf(error));
+  if (!(error instanceof InDoubtError))
+    return error instanceof UpstreamError || isToolError(error) ? error : queryError(error);
+  const { message, summary } = queryError(error.cause);
+  return new InDoubtError(message, { summary });
 }
 
 /** An opened `sql` source, of any dialect. */

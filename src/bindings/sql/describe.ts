@@ -2,12 +2,13 @@
 
 import { NotFoundError } from "../../api/errors.js";
 import { type BindContext, type Handler, scopeOf } from "../../app/binding.js";
+import type { OpenTransaction } from "../../app/effects/transaction.js";
+import { data } from "../../app/value/value.js";
 import { compileData } from "../../manifest/template.js";
 import { asText, clip, suggest } from "../../util/text.js";
-import { reachesClient } from "../truncation.js";
 import type { Database } from "./database.js";
 import type { Table } from "./dialect.js";
-import { joinableOf } from "./joinable.js";
+import { transactionOf } from "./request.js";
 import type { SqlSpec } from "./spec.js";
 
 /** Leaves out whatever is empty, since a model pays for every word. */
@@ -54,17 +55,26 @@ function isNamed({ name, schema }: Table, wanted: string): boolean {
 
 export function describeHandler({ source, describe, settings }: SqlSpec, bound: BindContext<Database>): Handler {
   const nameIn = compileData(typeof describe === "string" ? describe : undefined);
-  const isForModel = bound.entry.kind === "tool" && !bound.isRead;
+  const room = bound.isShown && !bound.isRead ? bound.limits.result : Number.POSITIVE_INFINITY;
   return async (input, context, call) => {
-    const [scope, database] = [scopeOf(input, context), await bound.source(source)];
-    const within = bound.standIn?.covers(source) ? undefined : joinableOf(call, source)?.transaction;
-    const all = await database.describe(context.signal, database.settingsFor(scope, settings), within);
+    const [scope, database] = [scopeOf(input, context, call), await bound.source(source)];
+    // A test has no canned form of the tables, so they are read from the database even then.
+    const transaction = (await bound.door.open(source)) ? transactionOf(call, source) : undefined;
+    const all = await bound.door.send(call, {
+      source,
+      what: `a description of "${source}"`,
+      writes: false,
+      transaction: transaction as OpenTransaction | undefined,
+      identity: () => [`describe ${source}`, ""],
+      send: async () =>
+        database.describe(context.signal, database.settingsFor(scope, settings), await transaction?.session()),
+    });
     const wanted = asText(nameIn(scope) ?? "");
     const tables = wanted ? all.filter((table) => isNamed(table, wanted)) : all;
     if (wanted && tables.length === 0) {
       const names = all.map(({ name }) => name);
       throw new NotFoundError(`There is no table "${clip(wanted, 200)}". ${suggest(wanted, names)}`);
     }
-    return withinRoom(tables, isForModel && reachesClient(call) ? bound.limits.result : Number.POSITIVE_INFINITY);
+    return data(JSON.parse(JSON.stringify(withinRoom(tables, room))));
   };
 }

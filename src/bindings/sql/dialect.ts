@@ -52,6 +52,8 @@ export type Read = (text: string) => Promise<Dict[]>;
 
 export interface Rows {
   rows: Dict[];
+  /** The keys of each row, in the order of the query. */
+  columns?: string[];
   truncated: boolean;
   changes?: number;
 }
@@ -60,8 +62,8 @@ export interface Rows {
 export interface Session {
   /**
    * Outside a transaction, the statement is one by itself. Without `write` it is read-only, even inside one, and its
-   * failure then leaves that transaction usable. If a write fails and may still have taken effect, the error is marked
-   * by `afterWrite`.
+   * failure then leaves that transaction usable. If a write fails and may still have taken effect, the error is an
+   * `InDoubtError`.
    */
   run(query: Query): Promise<Rows>;
   /** Has the database check a statement, without running it. It is never called inside a transaction. */

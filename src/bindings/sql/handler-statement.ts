@@ -1,5 +1,6 @@
 // Turns what a handler passes to `query` into one statement with its parameters.
 
+import { isDate } from "node:util/types";
 import type { Reference, Template } from "../../manifest/template.js";
 import { itemsOfIn, listMessage } from "./in-list.js";
 import { type Filled, hasSecondStatement, MARKER, openingOf, parseStatement, placeholdersIn } from "./statement.js";
@@ -26,7 +27,13 @@ function templateOf(first: unknown, rest: unknown[]): [Template, unknown[]] {
   return [parts.map((part) => (typeof part === "number" ? reference(part) : part)), params];
 }
 
-export function statementOf(first: unknown, rest: unknown[], dateText = (date: Date) => date.toISOString()): Filled {
+/** `take` turns an object into data that may be stored. */
+export function statementOf(
+  first: unknown,
+  rest: unknown[],
+  take: (given: unknown) => unknown,
+  dateText = (date: Date) => date.toISOString(),
+): Filled {
   const [template, given] = templateOf(first, rest);
   const { pieces, references, tokens } = parseStatement(template);
   if (hasSecondStatement(tokens.map(({ text }) => text)))
@@ -37,9 +44,10 @@ export function statementOf(first: unknown, rest: unknown[], dateText = (date: D
     );
   if (ENDS_TRANSACTION.test(openingOf(pieces[0] ?? "", 2)))
     throw new TypeError("A statement cannot begin or end a transaction. Use transaction(), which can be nested.");
-  const valueFor = ({ path }: Reference) => given[Number(path[0])] ?? null;
+  const taken = given.map((value) => (typeof value !== "object" || isDate(value) ? value : take(value)));
+  const valueFor = ({ path }: Reference) => taken[Number(path[0])] ?? null;
   const values = references.map(valueFor);
   const list = values.some(Array.isArray) && itemsOfIn(tokens).find((item) => Array.isArray(valueFor(item)));
   if (list) throw new TypeError(listMessage(list.text));
-  return { pieces, values: values.map((value) => (value instanceof Date ? dateText(value) : value)) };
+  return { pieces, values: values.map((value) => (isDate(value) ? dateText(value) : value)) };
 }

@@ -7,7 +7,6 @@ const WRAPPING = 60;
 /** Collects rows until there are too many or their JSON is too long. */
 export class RowCollector {
   readonly result: Rows = { rows: [], truncated: false };
-  #names?: string[];
   #room: number;
 
   constructor(private readonly query: Query) {
@@ -17,8 +16,8 @@ export class RowCollector {
   /** Returns false if the row did not fit. */
   add(columns: string[], values: unknown[]): boolean {
     if (this.result.truncated) return false;
-    this.#names ??= distinct(columns);
-    const row = Object.fromEntries(this.#names.map((name, index) => [name, values[index]]));
+    this.result.columns ??= distinct(columns);
+    const row = Object.fromEntries(this.result.columns.map((name, index) => [name, values[index]]));
     this.#room -= this.#sizeOf(row, values) + 1;
     this.result.truncated = this.#room < 0 || this.result.rows.length === this.query.maxRows;
     if (!this.result.truncated) this.result.rows.push(row);

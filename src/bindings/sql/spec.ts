@@ -14,6 +14,7 @@ export interface SqlSpec {
   one?: boolean | string;
   identifiers?: string[];
   maxRows?: number;
+  partial?: boolean;
   settings?: Dict<string>;
 }
 

@@ -24,13 +24,9 @@ export class Transaction implements Runner {
     private readonly session: Pick<Session, "run" | "savepoint">,
     /** Closes the connection, which rolls everything back. */
     private readonly abort: (reason: Error) => void,
-    private readonly outer?: Transaction,
+    outer?: Transaction,
   ) {
     this.#depth = outer ? outer.#depth + 1 : 0;
-  }
-
-  get hasEnded(): boolean {
-    return this.#ending.signal.aborted || this.outer?.hasEnded === true;
   }
 
   /** Runs `work` with this transaction, which can be used no longer once that has settled. */

@@ -11,5 +11,6 @@ export function shortestFloat(float: number): number {
   return Number(float.toPrecision(9));
 }
 
-/** A number that would lose digits stays text, as it does in a column of its own. */
-export const parseJsonColumn = (text: string) => parseExactJson(text, (number) => exactNumber(number) === number);
+/** A number that would lose digits keeps them, as it does in a column of its own. */
+export const parseJsonColumn = (text: string) =>
+  parseExactJson(text, (number) => typeof exactNumber(number) !== "number");

@@ -1,5 +1,5 @@
+import { journalOf, roundOf } from "../../app/effects/frame.js";
 import type { Extension } from "../../app/extension.js";
-import { roundOf } from "../../app/frame.js";
 import type { MakeStage } from "../../app/stage.js";
 import { actionsOf } from "../../manifest/types.js";
 import { describeTask, taskRouters } from "./methods.js";
@@ -38,7 +38,7 @@ export const tasks: Extension = {
         // Only an MCP client can follow a task, and a job is one already. A nested call's caller waits for its value.
         if (requester.via || requester.job || call.parent) return next(call);
         if (!takesTasks(requester)) return settings.task === "required" ? TASKS_REQUIRED : next(call);
-        call.background = () => roundOf(call).pause(retention);
+        call.background = () => roundOf(call).pause(retention, journalOf(call));
         const outcome = await next(call);
         if (!("questions" in outcome) || Object.keys(outcome.questions).length > 0) return outcome;
         const params = { name: entry.name, arguments: call.sent, _meta: call.trace };

@@ -5,7 +5,7 @@ import type { Entry } from "../../manifest/types.js";
 import type { Dict } from "../../util/json.js";
 import { compileTool, linkActions } from "./compile.js";
 import type { ViewReader } from "./read.js";
-import { attachRows, noteRows } from "./rows.js";
+import { attachRows } from "./rows.js";
 import { CAPABILITY, KEYS, takesViews, URI_PREFIX, uriOf, viewOf } from "./settings.js";
 
 /** Whether a tool has a view, or is there for one to call. */
@@ -56,5 +56,5 @@ export const views: Extension = {
   isInBothEras: true,
   build: async (manifest) =>
     manifest.entries.some(viewOf) ? (await import("./build.js")).buildViews(manifest) : undefined,
-  start: (app) => ({ exposure, routers: routersFor(app), stages: { admit: attachRows, value: noteRows } }),
+  start: (app) => ({ exposure, routers: routersFor(app), stages: { value: attachRows } }),
 };

@@ -28,7 +28,9 @@ export function parseCall(text: string): CallRequest | undefined {
   const call = parseJson(text);
   if (!isCallRequest(call)) return undefined;
   // A client sends a prompt's arguments and a URI's variables as text, in which a long number keeps its digits.
-  return call.kind === "tool" ? call : { ...call, input: valueAt(parseExactJson(text), ["input"]) };
+  return call.kind === "tool"
+    ? call
+    : { ...call, input: valueAt(JSON.parse(JSON.stringify(parseExactJson(text))), ["input"]) };
 }
 
 /** Runs one round of a call, and streams its logs, its progress and how it ended. Leaving cancels it. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import type { ManifestTest, Reply, StandIn } from "../../manifest/tests.js";
+import type { CannedReplies, ManifestTest, Reply } from "../../manifest/tests.js";
 import { type Dict, toList } from "../../util/json.js";
 
 interface Exchange {
@@ -10,7 +10,7 @@ interface Exchange {
 const isRequestOrRun = (sent: Dict) => "method" in sent || "args" in sent;
 
 /** Hands one test's canned replies to the bindings, and keeps what they would have sent. Tests run one at a time. */
-export class Replies implements StandIn {
+export class Replies implements CannedReplies {
   #sent: Dict[] = [];
   /** By source, with "" for the test's `reply`. The last reply of each answers every later request. */
   #queues = new Map<string, Reply[]>();

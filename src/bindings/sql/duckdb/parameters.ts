@@ -17,6 +17,7 @@ import {
   SQLNULL,
   VARCHAR,
 } from "@duckdb/node-api";
+import { exactJson } from "../../../util/numbers.js";
 import type { Filled } from "../statement.js";
 
 const CAST_TO_JSON = /^\s*(::\s*json\b(?!\s*\[)|as\s+json\s*\))/i;
@@ -63,8 +64,7 @@ function toValue(value: unknown, type: DuckDBType): DuckDBValue {
     case DuckDBTypeId.DECIMAL:
       return decimalValue(BigInt(Number(value).toFixed(type.scale).replace(".", "")), type.width, type.scale);
     case DuckDBTypeId.VARCHAR:
-      if (value instanceof Date) return value.toISOString();
-      return typeof value === "object" ? JSON.stringify(value) : String(value);
+      return typeof value === "object" ? exactJson(value) : String(value);
     default:
       return Number(value);
   }

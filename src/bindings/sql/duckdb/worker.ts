@@ -1,7 +1,7 @@
 // The child process in which a DuckDB link runs its statements. Its argument is its `Access`, as JSON.
 
 import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
-import { afterWrite, messageOf } from "../../../util/errors.js";
+import { inDoubt, messageOf } from "../../../util/errors.js";
 import type { Query, Rows } from "../dialect.js";
 import { type Filled, joinPieces } from "../statement.js";
 import { answerJobs, type Job } from "../worker/jobs.js";
@@ -35,7 +35,7 @@ async function commit(transaction: Transaction): Promise<void> {
   try {
     await transaction.connection.run("commit");
   } catch (error) {
-    throw messageOf(error).startsWith("TransactionContext Error") ? error : afterWrite(error, "unknown");
+    throw messageOf(error).startsWith("TransactionContext Error") ? error : inDoubt(error);
   }
 }
 

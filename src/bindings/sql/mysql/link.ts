@@ -1,5 +1,5 @@
 import type { ResultSetHeader } from "mysql2";
-import { afterWrite, messageOf } from "../../../util/errors.js";
+import { inDoubt, messageOf } from "../../../util/errors.js";
 import type { Link, Query, Rows, SavepointVerb } from "../dialect.js";
 import { rowCountsIn } from "../row-counts.js";
 import { RowCollector } from "../rows.js";
@@ -98,7 +98,7 @@ export class MysqlLink implements Link {
     this.#inTransaction = false;
     // A server that still answers has refused the commit. One that does not may have made it.
     await this.channel.query("commit and no chain no release").catch(async (error) => {
-      throw (await this.#status()) === undefined ? afterWrite(error, "unknown") : error;
+      throw (await this.#status()) === undefined ? inDoubt(error) : error;
     });
   }
 
@@ -190,10 +190,10 @@ export class MysqlLink implements Link {
       // The server warns if it could not roll a table back, as with MyISAM.
       const rollback = await this.channel.query("rollback").catch(() => {});
       const isUndone = isPlain(words) && !rollback?.warningStatus;
-      throw isUndone ? error : afterWrite(error, "unknown");
+      throw isUndone ? error : inDoubt(error);
     });
     await this.commit().catch((error) => {
-      throw isPlain(words) ? error : afterWrite(error, "unknown");
+      throw isPlain(words) ? error : inDoubt(error);
     });
     return result;
   }
@@ -218,12 +218,7 @@ export class MysqlLink implements Link {
     const [outcome] = await Promise.allSettled([execute()]);
     await this.savepoint("release savepoint", "toolsheet_call").catch(() => {
       if (outcome.status === "rejected" && numberOf(outcome.reason) === DEADLOCK) lose(outcome.reason);
-      lose(
-        afterWrite(
-          new Error("the transaction ended inside the procedure, so its changes may have been kept"),
-          "unknown",
-        ),
-      );
+      lose(inDoubt(new Error("the transaction ended inside the procedure, so its changes may have been kept")));
     });
     if (outcome.status === "rejected") throw outcome.reason;
     return outcome.value;

@@ -1,7 +1,7 @@
 // Converts values on their way to the server and back.
 
 import mysql, { type FieldPacket } from "mysql2";
-import { exactNumber } from "../../../util/numbers.js";
+import { exactJson, exactNumber, LongNumber } from "../../../util/numbers.js";
 import { parseJsonColumn, shortestFloat } from "../values.js";
 
 const { TypedParameter, Types } = mysql;
@@ -13,7 +13,9 @@ export function parameterOf(value: unknown): unknown {
     if (isInteger) return TypedParameter.BIGINT(value);
     return /^[-\d.]+$/.test(String(value)) ? TypedParameter.DECIMAL(String(value)) : value;
   }
-  return typeof value !== "object" || value === null || value instanceof Uint8Array ? value : JSON.stringify(value);
+  // As text, it is compared exactly with a column of text too.
+  if (value instanceof LongNumber) return String(value);
+  return value instanceof Uint8Array ? Buffer.from(value) : Array.isArray(value) ? exactJson(value) : value;
 }
 
 const BINARY_FLAG = 128;

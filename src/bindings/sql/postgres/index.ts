@@ -1,4 +1,4 @@
-import { afterWrite } from "../../../util/errors.js";
+import { inDoubt } from "../../../util/errors.js";
 import { own } from "../../../util/json.js";
 import {
   type Driver,
@@ -17,7 +17,7 @@ import type { Step } from "./batch.js";
 import { Channel, NO_COPY, type Outcome, OversizedError } from "./channel.js";
 import { type Connected, connect } from "./connect.js";
 import { describe } from "./describe.js";
-import { textOf, withListsAsJson } from "./parameters.js";
+import { driverValues, textOf } from "./parameters.js";
 import { unguardedTables } from "./policies.js";
 
 /** How long the unwanted rest of a result may take to arrive. After that, a new connection is the cheaper way. */
@@ -80,19 +80,21 @@ class PostgresLink implements Link {
   async run(query: Query): Promise<Rows> {
     if (!this.#inTransaction || query.write) return this.#execute(query);
     succeeded(await this.#channel.send([{ text: "savepoint reading" }, { text: "set transaction read only" }]));
-    try {
-      return await this.#execute(query);
-    } finally {
-      if (this.isOpen)
-        succeeded(await this.#channel.send([{ text: "rollback to reading" }, { text: "release reading" }]));
-    }
+    const release = { text: "release reading" };
+    const rows = await this.#execute(query).catch(async (error) => {
+      if (this.isOpen) succeeded(await this.#channel.send([{ text: "rollback to reading" }, release]));
+      throw error;
+    });
+    // This makes the transaction writable again, and keeps the statement's locks, settings and notifications.
+    succeeded(await this.#channel.send([release]));
+    return rows;
   }
 
   async #execute(query: Query): Promise<Rows> {
     const text = textOf(query);
     if (query.isAdHoc) refuseAllButQueries(text);
     const hasList = query.values.some(Array.isArray);
-    const values = hasList ? withListsAsJson(query.values, await this.#describe(text)) : query.values;
+    const values = driverValues(query.values, hasList ? await this.#describe(text) : []);
     if (!this.#inTransaction && !query.write) return this.#readAlone(text, values, query);
 
     const isAlone = !this.#inTransaction;
@@ -146,7 +148,7 @@ class PostgresLink implements Link {
     if (!error || tags.length >= ending.length) return;
     // A server that still answers has refused the commit. One that does not may have made it.
     await this.#resetOrClose();
-    throw this.#isClean ? error : afterWrite(error, "unknown");
+    throw this.#isClean ? error : inDoubt(error);
   }
 
   async reset(): Promise<void> {

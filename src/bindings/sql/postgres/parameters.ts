@@ -1,3 +1,5 @@
+import { isObject } from "../../../util/json.js";
+import { exactJson, LongNumber } from "../../../util/numbers.js";
 import { type Filled, joinPieces } from "../statement.js";
 
 /** The type that a value would have as a SQL literal. Text is left untyped, so that it can also be a date or a uuid. */
@@ -22,12 +24,18 @@ export function textOf({ pieces, values }: Filled): string {
 /** The OIDs of `json` and `jsonb`. */
 const JSON_TYPES: unknown[] = [114, 3802];
 
+/** A long number goes as its digits, for the server to give a type to. An object in an array goes as JSON. */
+function plain(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(plain);
+  return value instanceof LongNumber || isObject(value) ? exactJson(value) : value;
+}
+
 /**
- * Serializes the lists that are bound to JSON parameters. The driver sends every list as a PostgreSQL array, which is
- * not valid JSON or, if it is empty, reads as an object.
+ * The values for the driver. It sends every list as a PostgreSQL array, which is not valid JSON or, if it is empty, reads
+ * as an object. So a list that is bound to a JSON parameter is serialized here.
  */
-export function withListsAsJson(values: unknown[], parameterTypes: number[]): unknown[] {
+export function driverValues(values: unknown[], parameterTypes: number[]): unknown[] {
   return values.map((value, index) =>
-    Array.isArray(value) && JSON_TYPES.includes(parameterTypes[index]) ? JSON.stringify(value) : value,
+    Array.isArray(value) && JSON_TYPES.includes(parameterTypes[index]) ? exactJson(value) : plain(value),
   );
 }

@@ -2,19 +2,23 @@
 
 import type Database from "libsql";
 import { codeOf } from "../../../util/errors.js";
+import { exactJson, LongNumber } from "../../../util/numbers.js";
 import type { Query, Rows } from "../dialect.js";
 import { NEEDS_WRITE } from "../errors.js";
 import { RowCollector } from "../rows.js";
+
+const fitsInteger = (text: string) => /^-?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
 
 /** The driver binds every number as a float and aborts on a boolean, so integers and booleans go as bigints. */
 function toParameter(value: unknown): unknown {
   if (typeof value === "boolean" || Number.isSafeInteger(value)) return BigInt(value as number);
   if (value instanceof Uint8Array) return Buffer.from(value);
-  return typeof value === "object" && value !== null ? JSON.stringify(value) : value;
+  if (value instanceof LongNumber) return fitsInteger(String(value)) ? BigInt(String(value)) : String(value);
+  return Array.isArray(value) ? exactJson(value) : value;
 }
 
 function fromColumn(value: unknown): unknown {
-  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : new LongNumber(value);
   return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
 }
 

@@ -4,7 +4,7 @@ import { statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 import Database from "libsql";
-import { afterWrite, codeOf, messageOf } from "../../../util/errors.js";
+import { codeOf, inDoubt, messageOf } from "../../../util/errors.js";
 import type { Query, Rows } from "../dialect.js";
 import { type Filled, joinPieces, openingOf } from "../statement.js";
 import { answerJobs, type Job } from "../worker/jobs.js";
@@ -87,7 +87,7 @@ function run(database: Database.Database, text: string, query: Query): Rows {
     return { ...execute(database, text, query), changes: hasChanged() ? counter(database, "changes") : 0 };
   } catch (error) {
     // `insert or fail` keeps the rows that came before the one that failed.
-    throw hasChanged() ? afterWrite(error, "unknown") : error;
+    throw hasChanged() ? inDoubt(error) : error;
   }
 }
 

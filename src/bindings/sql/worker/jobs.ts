@@ -1,6 +1,6 @@
 // What passes between a `WorkerLink` and its child process, and the child's side of that.
 
-import { effectOf, messageOf } from "../../../util/errors.js";
+import { InDoubtError, messageOf } from "../../../util/errors.js";
 import type { Query, Rows, SavepointVerb } from "../dialect.js";
 import type { Filled } from "../statement.js";
 
@@ -23,7 +23,7 @@ export interface Reply extends WorkerState {
   mayHaveWritten?: boolean;
 }
 
-/** `perform` marks an error with `afterWrite` if the job may still have changed something. */
+/** `perform` throws an `InDoubtError` if the job may still have changed something. */
 export function answerJobs(
   perform: (job: Job) => Promise<Rows | undefined> | Rows | undefined,
   stateNow: () => WorkerState,
@@ -34,7 +34,10 @@ export function answerJobs(
     try {
       outcome = { result: await perform(job) };
     } catch (error) {
-      outcome = { error: explain(error), mayHaveWritten: effectOf(error) !== undefined };
+      outcome =
+        error instanceof InDoubtError
+          ? { error: explain(error.cause), mayHaveWritten: true }
+          : { error: explain(error) };
     }
     process.send?.({ ...outcome, ...stateNow() } satisfies Reply);
   });

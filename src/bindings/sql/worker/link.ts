@@ -1,5 +1,5 @@
 import { type ChildProcess, type ForkOptions, fork } from "node:child_process";
-import { afterWrite, messageOf } from "../../../util/errors.js";
+import { inDoubt, messageOf } from "../../../util/errors.js";
 import type { Link, Query, Rows, SavepointVerb } from "../dialect.js";
 import type { Filled } from "../statement.js";
 import type { Job, Reply, WorkerState } from "./jobs.js";
@@ -90,7 +90,7 @@ export class WorkerLink implements Link {
     this.#state = state;
     if (!state.inTransaction) this.#endTurn();
     if (error === undefined) return result;
-    throw afterWrite(new Error(error), isSent && commits && mayHaveWritten ? "unknown" : undefined);
+    throw isSent && commits && mayHaveWritten ? inDoubt(error) : new Error(error);
   }
 
   #endTurn(): void {

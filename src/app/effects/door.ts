@@ -1,0 +1,110 @@
+// The one way to a source or a program, for bindings and `ctx.sources` alike.
+
+import { ToolError } from "../../api/errors.js";
+import type { CannedReplies, Reply as CannedReply } from "../../manifest/tests.js";
+import { type Effect, InDoubtError } from "../../util/errors.js";
+import { type Dict, own } from "../../util/json.js";
+import type { Call } from "../call.js";
+import { perform } from "../replay/perform.js";
+import { journalOf, roundOf, transactionsOf } from "./frame.js";
+import { type Begin, OpenTransaction, type Transactions } from "./transaction.js";
+
+/** Tells the door what is known of a write whose request is about to fail. Without a word, it was refused. */
+export type NoteWrite = (effect: Effect | undefined) => void;
+
+/** All that a kind of source says of one request. Its reply must be data that is never changed, since it may be kept. */
+export interface SourceRequest<Reply> {
+  source?: string;
+  /** The request in words, such as `a POST to "crm"`. */
+  what: string;
+  writes: boolean;
+  /** Tells it from the call's other requests, in the same way in every run. */
+  identity(): [name: string, input: string];
+  transaction?: OpenTransaction;
+  send(noteWrite: NoteWrite): Promise<Reply>;
+  /** What a write's reply shows of it. By default, that it took effect. */
+  effectOf?(reply: Reply): Effect | undefined;
+  /** For a test: the request as `sent` sees it, and the reply that a canned one stands for. `next` is for a retry. */
+  canned?: { sent(): Dict; read(reply: CannedReply, next: () => CannedReply): Reply | Promise<Reply> };
+}
+
+export class Door {
+  constructor(
+    private readonly connect: (source: string) => Promise<unknown>,
+    private readonly isReadOnly: boolean,
+    private readonly canned?: CannedReplies,
+  ) {}
+
+  /** A source, unless a test answers for all of it. */
+  async open<Opened>(name: string): Promise<Opened | undefined> {
+    return this.canned?.covers(name) ? undefined : ((await this.connect(name)) as Opened);
+  }
+
+  /** Throws if the call has ended, or may not write. */
+  admit(call: Call, { writes, what }: Pick<SourceRequest<unknown>, "writes" | "what">, fix?: string): void {
+    call.deadline?.throwIfEnded();
+    if (!writes || !this.isReadOnly) return;
+    const refusal = `This server is read-only (--read-only), and ${what} could change something.`;
+    throw new ToolError(fix ? `${refusal} ${fix}` : refusal);
+  }
+
+  async send<Reply>(call: Call, request: SourceRequest<Reply>): Promise<Reply> {
+    this.admit(call, request);
+    // A call has a round if anything that it does after this could ask a question.
+    if (!call.round) return this.#deliver(call, request);
+    const { source, what, writes, transaction, effectOf } = request;
+    return perform(call, {
+      identity: request.identity,
+      source,
+      writes: writes ? what : undefined,
+      transaction,
+      // Each of a handler's statements in a transaction may write, so one that did not must not count.
+      hasWritten: (reply) => !transaction || !effectOf || effectOf(reply) !== undefined,
+      run: () => this.#deliver(call, request),
+    });
+  }
+
+  /** Runs `work` in a transaction, or in a savepoint if one is open. `work` is given the transactions to pass on. */
+  transact<Session, T>(
+    call: Call,
+    source: string,
+    begin: Begin<Session>,
+    work: (transactions: Transactions, opened: OpenTransaction<Session>) => Promise<T>,
+  ): Promise<T> {
+    call.deadline?.throwIfEnded();
+    const around = transactionsOf(call);
+    const outer = own(around, source) as OpenTransaction<Session> | undefined;
+    const opened = new OpenTransaction(call, source, journalOf(call), begin, outer);
+    // After a question, a transaction may be one that has committed, which must take no lock as it is gone through again.
+    const beginsAtOnce = !this.canned?.covers(source) && !roundOf(call).isResumed;
+    return opened.run(() => work({ ...around, [source]: opened as OpenTransaction }, opened), beginsAtOnce);
+  }
+
+  async #deliver<Reply>(call: Call, request: SourceRequest<Reply>): Promise<Reply> {
+    const { what, writes, transaction, effectOf = () => "ran" } = request;
+    if (!writes) return this.#fetch(request, () => {});
+    const end = transaction ? undefined : call.writes.begin(what);
+    let noted: Effect | undefined;
+    try {
+      const reply = await this.#fetch(request, (effect) => {
+        noted = effect ?? noted;
+      });
+      const effect = effectOf(reply);
+      if (effect) transaction?.noteWrite(what);
+      end?.(effect);
+      return reply;
+    } catch (error) {
+      const isInDoubt = error instanceof InDoubtError;
+      // Nobody waited to hear how a request ended that was cut off with its call.
+      end?.(noted ?? (isInDoubt || call.deadline?.hasEnded ? "unknown" : undefined));
+      if (isInDoubt && transaction) call.writes.add(what, "unknown");
+      throw error;
+    }
+  }
+
+  async #fetch<Reply>({ source, canned, send }: SourceRequest<Reply>, noteWrite: NoteWrite): Promise<Reply> {
+    const answer = () => canned && this.canned?.answer({ source, ...canned.sent() });
+    const reply = this.canned && answer();
+    return canned && reply ? canned.read(reply, () => answer() ?? reply) : send(noteWrite);
+  }
+}

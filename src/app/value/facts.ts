@@ -1,0 +1,140 @@
+// A value's body is JSON, with bytes and long numbers, and with these nodes where plain JSON would not be the whole truth.
+// A fact sits on the part that it is about, so it goes wherever a `select`, a step or a handler moves that part.
+
+import { ToolError } from "../../api/errors.js";
+import { MASKED } from "../../manifest/types.js";
+import { type Dict, isObject, objectOf } from "../../util/json.js";
+
+/** What a mask or a secret took out. It can be shown, but never stored or computed on. */
+export class Hidden {
+  constructor(
+    readonly by: "mask" | "secret",
+    /** What it is called in an error. */
+    readonly name: string,
+    /** What the client sees in its place. */
+    readonly shown: unknown = MASKED,
+    /** If it is text that holds JSON: that data, in which only the hidden parts are hidden. */
+    readonly parsed?: unknown,
+  ) {}
+
+  toJSON(): unknown {
+    return this.shown;
+  }
+
+  refusal(name = this.name): ToolError {
+    const cause = this.by === "mask" ? "is masked for this caller" : "holds a secret of this server";
+    return new ToolError(`${name} ${cause}, so it can be returned, but not stored or computed on.`);
+  }
+}
+
+/** One reading of a list from a source. The lists and flags that are made from it share this object. */
+export interface Reading {
+  /** Set if reading stopped before the end: a sentence that names the limit. */
+  cut?: string;
+  /** Set if the author wrote `partial: true`, so that what was read counts as the list. */
+  isAccepted?: boolean;
+}
+
+/** The rows or items of a reading, or a list that was made from them one by one. */
+export class List {
+  constructor(
+    readonly items: unknown[],
+    readonly reading: Reading,
+  ) {}
+
+  /** Whether its end is unknown, so that only its start can be used. */
+  get isCut(): boolean {
+    return this.reading.cut !== undefined && !this.reading.isAccepted;
+  }
+
+  toJSON(): unknown[] {
+    return this.items;
+  }
+
+  refusal(): ToolError {
+    return new ToolError(
+      `${this.reading.cut}. Ask for less. If a part will do, the server's author can set \`partial: true\`.`,
+    );
+  }
+}
+
+/** The `truncated` of some readings, or something that was worked out from it. */
+export class Flag {
+  constructor(
+    readonly shown: unknown,
+    readonly readings: Reading[],
+    /** Whether it is the flag itself, and so can be set if more is cut. */
+    readonly isPlain = true,
+  ) {}
+
+  toJSON(): unknown {
+    return this.shown;
+  }
+}
+
+/** A list under `key`, with its flag beside it. */
+export function flagged(key: string, items: unknown[], reading: Reading): Dict {
+  return { [key]: new List(items, reading), truncated: new Flag(reading.cut !== undefined, [reading]) };
+}
+
+/** Whether a node is an object of the data's own. */
+export const isRecord = (node: unknown): node is Dict =>
+  isObject(node) && !(node instanceof Hidden || node instanceof List || node instanceof Flag);
+
+/** The items of a list of either kind, whether or not they are all there. */
+export const itemsIn = (node: unknown) => (node instanceof List ? node.items : Array.isArray(node) ? node : undefined);
+
+/** Maps a node's items or members. Bodies are never changed in place, so a node that comes out the same is shared. */
+export function mapChildren(node: unknown, map: (child: unknown, key?: string) => unknown): unknown {
+  if (typeof node !== "object" || node === null) return node;
+  const items = itemsIn(node);
+  if (items) {
+    const mapped = items.map((item) => map(item));
+    if (mapped.every((item, index) => item === items[index])) return node;
+    return node instanceof List ? new List(mapped, node.reading) : mapped;
+  }
+  if (!isRecord(node)) return node;
+  const entries = Object.keys(node).map((key) => [key, map(node[key], key)] as const);
+  return entries.every(([key, member]) => member === node[key]) ? node : objectOf(entries);
+}
+
+/** The lists and flags in a body. */
+export function readingsIn(body: unknown): { lists: List[]; flags: Flag[] } {
+  const [lists, flags]: [List[], Flag[]] = [[], []];
+  (function visit(node: unknown): void {
+    if (typeof node !== "object" || node === null) return;
+    if (node instanceof List) lists.push(node);
+    if (node instanceof Flag) flags.push(node);
+    for (const child of itemsIn(node) ?? (isRecord(node) ? Object.values(node) : [])) visit(child);
+  })(body);
+  return { lists, flags };
+}
+
+/** Throws if a body has a cut list, and nothing that tells of it. */
+export function refuseUnflagged(body: unknown): void {
+  const { lists, flags } = readingsIn(body);
+  const told = new Set(flags.flatMap(({ readings }) => readings));
+  const untold = lists.find(({ isCut, reading }) => isCut && !told.has(reading));
+  if (untold) throw untold.refusal();
+}
+
+/** Applies `partial: true` to a body that has been read already. */
+export function accepted(body: unknown): unknown {
+  const readings = new Map<Reading, Reading>();
+  const accept = (reading: Reading) => {
+    if (!readings.has(reading)) readings.set(reading, { ...reading, isAccepted: true });
+    return readings.get(reading) ?? reading;
+  };
+  return (function visit(node: unknown): unknown {
+    if (node instanceof Flag) return new Flag(node.shown, node.readings.map(accept), node.isPlain);
+    return node instanceof List ? new List(node.items.map(visit), accept(node.reading)) : mapChildren(node, visit);
+  })(body);
+}
+
+/** A node as plain data, for a source to store. It throws unless all of it is there. */
+export function usable(node: unknown, name?: string): unknown {
+  if (node instanceof Hidden) throw node.refusal(name);
+  if (node instanceof List && node.isCut) throw node.refusal();
+  if (node instanceof Flag) return node.shown;
+  return mapChildren(node instanceof List ? node.items : node, (child) => usable(child, name));
+}

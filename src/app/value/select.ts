@@ -1,0 +1,178 @@
+// Evaluates JMESPath over a body. What only moves data about is done here, so that facts move with it. What computes is
+// left to the library, which is given only what may be computed on.
+
+import { compile } from "@jmespath-community/jmespath";
+import { ToolError } from "../../api/errors.js";
+import { MASKED } from "../../manifest/types.js";
+import { type Dict, objectOf, own } from "../../util/json.js";
+import { LongNumber } from "../../util/numbers.js";
+import { Calculator, type Node, type Variables } from "./compute.js";
+import { Flag, Hidden, isRecord, itemsIn, List } from "./facts.js";
+
+export const parseSelect: (expression: string) => Node = compile;
+
+/** A part of what is masked is masked too. What has only lost a part has no parts that could be trusted. */
+function partOf(hidden: Hidden): Hidden {
+  if (hidden.by === "mask" && hidden.shown === MASKED) return hidden;
+  throw hidden.refusal();
+}
+
+function isTrue(node: unknown): boolean {
+  if (node instanceof Hidden) throw node.refusal();
+  if (node instanceof Flag) return isTrue(node.shown);
+  if (node instanceof List && node.isCut && node.items.length === 0) throw node.refusal();
+  const size = (itemsIn(node) ?? (isRecord(node) ? Object.keys(node) : undefined))?.length;
+  return size === undefined ? node !== null && node !== undefined && node !== false && node !== "" : size > 0;
+}
+
+/** A single value that depends on a flag still tells of that flag's lists. */
+function dependingOn(operands: unknown[], result: unknown): unknown {
+  const flags = [...operands, result].filter((operand) => operand instanceof Flag);
+  const shown = result instanceof Flag ? result.shown : result;
+  if (flags.every((flag) => flag === result) || (typeof shown === "object" && shown !== null)) return result;
+  return new Flag(shown, [...new Set(flags.flatMap(({ readings }) => readings))], false);
+}
+
+/** Rounding keeps the order of two numbers, unless it makes them equal. */
+function orderable(operands: unknown[]): unknown[] {
+  const rounded = operands.map((operand) => (operand instanceof LongNumber ? Number(operand) : operand));
+  if (rounded[0] !== rounded[1] || String(operands[0]) === String(operands[1])) return rounded;
+  throw new ToolError(`select cannot tell which is larger of ${operands.join(" and ")}, which have too many digits.`);
+}
+
+/** Makes a list from another, item by item. If that one is cut, this is too. */
+function derive(base: unknown, make: (items: unknown[]) => unknown[]): unknown {
+  if (base instanceof Hidden) return partOf(base);
+  if (base instanceof List) return new List(make(base.items), base.reading);
+  return Array.isArray(base) ? make(base) : null;
+}
+
+function wholeItems(node: unknown): unknown[] | undefined {
+  if (node instanceof List && node.isCut) throw node.refusal();
+  return itemsIn(node);
+}
+
+/** Evaluates a parsed `select`, in which `$input` is the call's input. That stays data, and is never parsed. */
+export function applySelect(tree: Node, root: unknown, input?: unknown): unknown {
+  const calculator = new Calculator(root);
+
+  function index(value: unknown, position: number): unknown {
+    if (value instanceof Hidden) return partOf(value);
+    const isRead = value instanceof List && position >= 0 && position < value.items.length;
+    return (isRead ? value.items : wholeItems(value))?.at(position) ?? null;
+  }
+
+  function slice(node: Extract<Node, { type: "Slice" }>, value: unknown): unknown {
+    const pick = (items: unknown[]) => (calculator.run(node, [...items.keys()]) as number[]).map((at) => items[at]);
+    const [start, step, stop] = [node.start ?? 0, node.step ?? 1, node.stop];
+    const isForward = start >= 0 && step > 0;
+    if (isForward && stop === null && itemsIn(value)) return derive(value, pick);
+    const isRead = isForward && value instanceof List && stop !== null && stop >= 0 && stop <= value.items.length;
+    const items = isRead ? value.items : wholeItems(value);
+    return items ? pick(items) : calculator.run(node, value);
+  }
+
+  function visit(node: Node, value: unknown, variables: Variables): unknown {
+    const at = (child: Node, item = value) => visit(child, item, variables);
+    const project = (base: unknown, each: Node, keep?: Node) =>
+      derive(base, (items) =>
+        items.flatMap((item) => {
+          const result = keep && !isTrue(at(keep, item)) ? null : at(each, item);
+          return result === null ? [] : [result];
+        }),
+      );
+    const compute = (operands: unknown[], build: (...literals: Node[]) => Node) =>
+      dependingOn(operands, calculator.run(build(...operands.map(calculator.literal))));
+
+    switch (node.type) {
+      case "Current":
+      case "Identity":
+        return value;
+      case "Root":
+        return root;
+      case "Literal":
+        return node.value;
+      case "Field":
+        if (value instanceof Hidden) return partOf(value);
+        return isRecord(value) ? (own(value, node.name) ?? null) : null;
+      case "Variable":
+        if (!variables.has(node.name)) throw new Error(`Error referencing undefined variable ${node.name}`);
+        return variables.get(node.name);
+      case "LetExpression": {
+        const bound = node.bindings.map(({ variable, reference }) => [variable, at(reference)] as const);
+        return visit(node.expression, value, new Map([...variables, ...bound]));
+      }
+      case "Pipe":
+      case "IndexExpression":
+        return at(node.right, at(node.left));
+      case "Subexpression": {
+        const left = at(node.left);
+        return left === null ? null : at(node.right, left);
+      }
+      case "Index":
+        return index(value, node.value);
+      case "Slice":
+        return slice(node, value);
+      case "Projection": {
+        const base = at(node.left);
+        const isSliced = node.left.type === "IndexExpression" && node.left.right.type === "Slice";
+        return isSliced && typeof base === "string" ? at(node.right, base) : project(base, node.right);
+      }
+      case "FilterProjection":
+        return project(at(node.left), node.right, node.condition);
+      case "ValueProjection": {
+        const base = at(node.left);
+        return project(isRecord(base) ? Object.values(base) : base instanceof Hidden ? base : null, node.right);
+      }
+      case "Flatten":
+        return derive(at(node.child), (items) => items.flatMap((item) => wholeItems(item) ?? [item]));
+      case "MultiSelectList":
+        return node.children.map((child) => at(child));
+      case "MultiSelectHash":
+        return objectOf(node.children.map((child) => [child.name, at(child.value)]));
+      case "NotExpression": {
+        const operand = at(node.child);
+        return dependingOn([operand], !isTrue(operand));
+      }
+      case "OrExpression":
+      case "AndExpression": {
+        const left = at(node.left);
+        return dependingOn([left], isTrue(left) === (node.type === "OrExpression") ? left : at(node.right));
+      }
+      case "Ternary": {
+        const condition = at(node.condition);
+        return dependingOn([condition], at(isTrue(condition) ? node.trueExpr : node.falseExpr));
+      }
+      case "Comparator": {
+        const operands = [at(node.left), at(node.right)];
+        const sides = node.name === "EQ" || node.name === "NE" ? operands : orderable(operands);
+        return compute(sides, (left = node, right = node) => ({ ...node, left, right }));
+      }
+      case "Arithmetic":
+        return compute([at(node.left), at(node.right)], (left = node, right = node) => ({ ...node, left, right }));
+      case "Unary":
+        return compute([at(node.operand)], (operand = node) => ({ ...node, operand }));
+      case "Function": {
+        const operands = node.children.map((child) => (child.type === "ExpressionReference" ? null : at(child)));
+        const [first] = node.children;
+        // These two only move data about.
+        if (node.name === "map" && first?.type === "ExpressionReference" && itemsIn(operands[1]))
+          return derive(operands[1], (items) => items.map((item) => at(first.child, item)));
+        if (node.name === "merge" && operands.length > 0 && operands.every(isRecord))
+          return objectOf(operands.flatMap((record: Dict) => Object.entries(record)));
+        // The library would sort numbers as text, with 10 before 9.
+        const numbers = node.name === "sort" && operands.length === 1 ? wholeItems(operands[0]) : undefined;
+        if (numbers?.every((item) => typeof item === "number")) return numbers.toSorted((a, b) => a - b);
+        return compute(operands, (...literals) => ({
+          ...node,
+          children: node.children.map((child, position) =>
+            child.type === "ExpressionReference" ? calculator.close(child, variables) : (literals[position] ?? child),
+          ),
+        }));
+      }
+      default:
+        return calculator.run(node, value);
+    }
+  }
+  return visit(tree, root, new Map([["input", input]]));
+}

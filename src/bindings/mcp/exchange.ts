@@ -1,0 +1,47 @@
+// A call of another server's tool, for the door: see `app/effects/door.ts`.
+
+import type { ToolResult } from "../../api/content.js";
+import type { Context } from "../../api/context.js";
+import type { Call } from "../../app/call.js";
+import type { Door } from "../../app/effects/door.js";
+import type { Result } from "../../app/value/value.js";
+import { upstreamContext } from "../../app/value/withhold.js";
+import type { Reply } from "../../manifest/tests.js";
+import { canonicalJson, type Dict, isObject } from "../../util/json.js";
+import { asText } from "../../util/text.js";
+import type { Upstream } from "./upstream.js";
+
+interface Exchange {
+  source: string;
+  open(): Promise<Upstream>;
+  tool: string;
+  input: Dict;
+  writes: boolean;
+  context: Context;
+  maxBytes: number;
+}
+
+/** The result that a server would give for a test's canned value. */
+function cannedResult({ body, error }: Reply): ToolResult {
+  if (error !== undefined) return { content: [{ type: "text", text: error }], isError: true };
+  return { content: [{ type: "text", text: asText(body) }], ...(isObject(body) && { structuredContent: body }) };
+}
+
+export function exchange(door: Door, call: Call, given: Exchange): Promise<ToolResult> {
+  const { source, open, tool, input, writes, context, maxBytes } = given;
+  const { requester } = call;
+  return door.send<ToolResult>(call, {
+    source,
+    what: `a call of "${tool}" at "${source}"`,
+    writes,
+    identity: () => [`${tool} ${source}`, canonicalJson(input)],
+    send: async (noteWrite) =>
+      (await open()).call(tool, input, upstreamContext(context, call), { maxBytes, noteWrite, requester }),
+    effectOf: ({ isError }) => (isError ? undefined : "ran"),
+    canned: { sent: () => ({ tool, arguments: input }), read: cannedResult },
+  });
+}
+
+export const TOOL_FAILED = "The other server's tool failed";
+
+export const resultValue = (body: object): Result => ({ kind: "result", body: body as Dict, summary: TOOL_FAILED });
