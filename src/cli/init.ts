@@ -16,7 +16,10 @@ function packSelf(description: Dict): Uint8Array {
   const home = distPath("..");
   const inFolder = (folder: string) =>
     readdirSync(join(home, folder), { recursive: true, encoding: "utf8" }).map((path) => join(home, folder, path));
-  const files = [join(home, "LICENSE"), join(home, "README.md"), ...["dist", "docs"].flatMap(inFolder)]
+  const files = [
+    ...["LICENSE", "README.md", "CHANGELOG.md"].map((name) => join(home, name)),
+    ...["dist", "docs"].flatMap(inFolder),
+  ]
     .filter((file) => statSync(file).isFile())
     .map((file) => ({ name: `package/${relativePath(home, file)}`, data: readFileSync(file) }));
   const data = JSON.stringify(omit(description, ["scripts"]), null, 2);

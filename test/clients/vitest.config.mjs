@@ -3,5 +3,5 @@ import base from "../vitest.config.mjs";
 
 export default defineConfig({
   // The first run downloads the programs.
-  test: { ...base.test, include: ["test/clients/*.test.js"], exclude: [], testTimeout: 900_000 },
+  test: { ...base.test, projects: undefined, include: ["test/clients/*.test.js"], exclude: [], testTimeout: 900_000 },
 });

@@ -10,6 +10,7 @@ import { Packages } from "./packages.js";
 export const TOOLSHEET = "node_modules/toolsheet";
 
 const DIST_FILES = [
+  "BUILT-IN-PACKAGES.txt",
   "toolsheet.js",
   "api.js",
   "load.js",
