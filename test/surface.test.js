@@ -76,7 +76,7 @@ test("the verbs and their flags", () => {
     "prompt <name> [key=value...] --root --dotenv --json --input --user",
     "read <uri> --root --dotenv --json --user",
     "serve --root --dotenv --watch --http --port --host --allow-host --allow-origin --allow-unauthenticated --stateless --tags --read-only --search --audit --audit-input --redis",
-    "test [filter] --root --dotenv --json --junit",
+    "test [filter] --root --dotenv --json --junit --live --record",
   ]);
 });
 

@@ -77,7 +77,7 @@ export interface Connection {
 export interface SourceContext extends ProjectPaths {
   scope: Scope;
   secrets: Secrets;
-  /** Set for tests with `server.testRollback`. */
+  /** Set for tests, whose SQL writes are undone. */
   isRehearsal?: boolean;
 }
 

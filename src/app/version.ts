@@ -83,7 +83,7 @@ export async function openVersion(
   if (fault) throw new UserError(redactor.text(fault));
 
   const scope = { input: {}, env };
-  const isRehearsal = canned && server.settings.testRollback === true;
+  const isRehearsal = canned && server.settings.testRollback !== false;
   const sources = new Sources(manifest.sources, bindings, { root, dotenv, scope, secrets: redactor, isRehearsal });
   const door = new Door(sources.open, flags.readOnly === true, canned);
   const sourcesFor: ProjectContext["sourcesFor"] = (call, context, loan) => {

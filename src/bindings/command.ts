@@ -1,7 +1,9 @@
+import { isUtf8 } from "node:buffer";
 import { type Binding, scopeOf } from "../app/binding.js";
 import { data } from "../app/value/value.js";
 import { anything, flag, listOf, mapOf, oneOf, record, text } from "../manifest/shape.js";
 import { compileData, fillIfComplete, isCallers, type Scope, stringsIn } from "../manifest/template.js";
+import type { Reply } from "../manifest/tests.js";
 import { UpstreamError } from "../util/errors.js";
 import { type Dict, mapValues } from "../util/json.js";
 import { parseExactJson } from "../util/numbers.js";
@@ -31,6 +33,13 @@ const conditional = record(
   undefined,
   ["when", "use"],
 );
+
+/** An end by a signal has no canned form. */
+function cannedFormOf({ status, stdout, stderr }: Exit): Reply | undefined {
+  if (typeof status !== "number") return undefined;
+  const output = isUtf8(stdout) ? { stdout: String(stdout) } : { base64: stdout };
+  return { ...output, stderr: stderr || undefined, exitCode: status || undefined };
+}
 
 export const command: Binding<CommandSpec> = {
   key: "command",
@@ -104,11 +113,12 @@ export const command: Binding<CommandSpec> = {
           typeof exit.status !== "number" ? "unknown" : ok.includes(exit.status) ? "ran" : undefined,
         canned: {
           sent: () => ({ args, stdin }),
-          read: ({ exitCode = 0, stdout = "", stderr = "" }) => ({
+          read: ({ exitCode = 0, stdout = "", base64, stderr = "" }) => ({
             status: exitCode,
-            stdout: Buffer.from(stdout),
+            stdout: base64 === undefined ? Buffer.from(stdout) : Buffer.from(String(base64), "base64"),
             stderr,
           }),
+          write: cannedFormOf,
         },
       });
       if (typeof status !== "number" || !ok.includes(status)) {

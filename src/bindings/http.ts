@@ -88,7 +88,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
       ["url"],
     ),
     check: checkSource,
-    traits: (spec) => ({ ...clientTraits(spec), replyKeys: ["status", "headers", "body"] }),
+    traits: (spec) => ({ ...clientTraits(spec), replyKeys: ["status", "headers", "body", "base64"] }),
     handle: {
       type: "HttpSource",
       make: (use): HttpSource => ({

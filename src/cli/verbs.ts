@@ -121,7 +121,14 @@ export const VERBS: Verb[] = [
     usage: "test [filter]",
     description: "run the manifest's tests, or those whose entry and name contain the filter",
     example: "test search --junit report.xml",
-    options: [root, dotenv, json, option("--junit <file>", "also write a JUnit report")],
+    options: [
+      root,
+      dotenv,
+      json,
+      option("--junit <file>", "also write a JUnit report"),
+      option("--live", "really send the writes that have no canned reply; SQL is still undone"),
+      option("--record", "write what the sources answer into the tests that lack replies"),
+    ],
     load: () => import("./test.js"),
   },
   {

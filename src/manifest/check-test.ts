@@ -7,7 +7,7 @@ import type { Action } from "./types.js";
 
 export type WrittenTest = Omit<ManifestTest, "place">;
 
-const REPLY_KEYS = ["status", "headers", "body", "stdout", "stderr", "exitCode"];
+const REPLY_KEYS = ["status", "headers", "body", "base64", "stdout", "stderr", "exitCode"];
 
 /** A handler, a step or another tool may send a request too. */
 const mayTakeReply = ({ traits, steps, callee }: Action) => traits.takesReply || traits.runsCode || steps || callee;

@@ -89,7 +89,7 @@ const server = (syntax: Syntax) =>
     timeout,
     ...sharedPolicy,
     rateLimit: rate("How many calls each caller may make, over all entries."),
-    testRollback: flag("Undoes each test's SQL writes when it ends."),
+    testRollback: flag("`false` keeps the SQL writes of tests, which are otherwise undone."),
     grace: duration("How long calls under way get when the server stops. Default 5s."),
     answerTimeout: duration("How long a question to the client may wait for its answer. Default 15m."),
     sessionTimeout: duration("How long an old-era HTTP session may be idle. Default 30m."),
@@ -180,10 +180,12 @@ const reply = record({
   status: { type: "integer", minimum: 200, maximum: 599 },
   headers: mapOf(text()),
   body: anything("Text, or data to send as JSON."),
+  base64: text("The bytes of the body, or of the program's output."),
   stdout: text(),
   stderr: text(),
   exitCode: { type: "integer" },
   rows: listOf(mapOf(anything()), "What a query gives."),
+  truncated: flag("Says that the query had more rows than these."),
   changes: { type: "integer", minimum: 0 },
   error: text("Makes a query or another server's tool fail with this message."),
 });
@@ -219,6 +221,7 @@ const test = record({
   reply: { description: "What stands in for the API or the program.", ...replies },
   replies: mapOf(replies, "What stands in for each source, by its name."),
   sent,
+  live: flag("Really sends a write that has no canned reply. SQL is still undone."),
 });
 
 const schemaObject = (description: string): Shape => ({ $ref: "#/$defs/schemaObject", description });

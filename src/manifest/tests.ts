@@ -6,18 +6,35 @@ export interface Reply {
   status?: number;
   headers?: Dict<string>;
   body?: unknown;
+  /** The bytes of a body or of a program's output. A recording holds them undecoded, until its secrets are removed. */
+  base64?: string | Uint8Array;
   stdout?: string;
   stderr?: string;
   exitCode?: number;
   rows?: Dict[];
+  truncated?: boolean;
   changes?: number;
   error?: string;
 }
 
-/** Supplies a test's canned replies. */
+/** A request as a test's `sent` sees it. */
+export type Sent = Dict & { source?: string };
+
+/** A request that has no canned reply. */
+export interface RealRequest {
+  what: string;
+  /** Whether it could change something that is not undone when the test ends. */
+  lasts: boolean;
+  /** The fields that are masked by the entries that its answer passes through, in lower case. */
+  masked: Set<string>;
+}
+
+/** A test's say in what is sent. */
 export interface CannedReplies {
-  /** Receives what is about to be sent, and returns a canned reply, or undefined to send it for real. */
-  answer(sent: Dict & { source?: string }): Reply | undefined;
+  /** Receives what is about to be sent, and gives a canned reply if there is one. */
+  answer(sent: Sent): Reply | undefined;
+  /** Throws unless it may be sent for real. If the test is being recorded, gives a function that takes the answer. */
+  allow(sent: Sent, request: RealRequest): ((answer: Reply | undefined) => void) | undefined;
   /** Whether all that is sent to this source gets a canned reply, so that it need not be opened. */
   covers(source: string): boolean;
 }
@@ -36,4 +53,5 @@ export interface ManifestTest {
   reply?: Reply | Reply[];
   replies?: Dict<Reply | Reply[]>;
   sent?: Dict;
+  live?: boolean;
 }

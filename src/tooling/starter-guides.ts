@@ -74,8 +74,10 @@ tools:
         expect: { plan: pro } # A subset of the value.
 \`\`\`
 
-A statement that writes needs \`write: true\`. In a test, whatever has no \`reply\` or \`replies\` really
-runs. \`testRollback\` in \`manifest/server.yaml\` undoes each test's SQL writes, and nothing else.
+A statement that writes needs \`write: true\`. In a test, a read with no \`reply\` or \`replies\` really
+runs, and SQL writes are undone. Any other write fails the test before it is sent, so give it a
+reply. \`npx toolsheet test --record\` writes the replies of reads for you. Never use \`--live\` or
+\`live: true\` unless the person asks, since they really send writes.
 
 \`\`\`yaml
 # manifest/tickets.yaml

@@ -11,7 +11,6 @@ export function starterFiles(name: string, archive: string, devDependencies: Dic
 server:
   name: ${JSON.stringify(name)}
   version: 0.1.0
-  testRollback: true
 `,
     // All that belongs to the example is in one file, so that deleting it leaves nothing stale.
     "manifest/greet.yaml": `${FOR_EDITORS}

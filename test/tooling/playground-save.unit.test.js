@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { manifestFormat } from "../../src/manifest/format.js";
 import { parseFile } from "../../src/manifest/parse.js";
-import { editFile } from "../../src/tooling/playground/edit-file.js";
+import { editFile } from "../../src/tooling/edit-file.js";
 import { insertTest } from "../../src/tooling/playground/insert-test.js";
 import { faultsInEquals, observe } from "../../src/tooling/test/equals.js";
 import { project, write } from "../support/project.js";

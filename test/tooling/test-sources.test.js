@@ -136,7 +136,7 @@ function writing(url, testRollback) {
     "manifest/a.yaml": {
       server: { testRollback },
       sources: { db: { sql: { url } } },
-      tools: testRollback ? Object.fromEntries(tools) : { plain: writers.plain },
+      tools: testRollback !== false ? Object.fromEntries(tools) : { plain: writers.plain },
     },
     "h.js": `export const ask = (_, ctx) => ${ASK};
 export const wait = () => new Promise(() => {});
@@ -149,13 +149,13 @@ export async function undone(_, { sources: { db } }) {
 }
 
 async function expectRollback(url, rows) {
-  await run(project(writing(url, true)), 16);
+  await run(project(writing(url)), 16);
   expect(await rows()).toEqual([]);
-  await run(project(writing(url, undefined)), 1);
+  await run(project(writing(url, false)), 1);
   expect(await rows()).toEqual([{ n: 1 }]);
 }
 
-test("testRollback undoes each test's writes in SQLite, and without it they stay", async () => {
+test("each test's writes in SQLite are undone, unless testRollback is false", async () => {
   const file = join(project(), "a.db");
   const database = new Database(file);
   database.exec("create table t (n integer primary key)");

@@ -2,6 +2,7 @@
 
 import { ToolError } from "../../api/errors.js";
 import type { CannedReplies, Reply as CannedReply } from "../../manifest/tests.js";
+import { actionsOf, type Mask, maskedFields } from "../../manifest/types.js";
 import { type Effect, InDoubtError } from "../../util/errors.js";
 import { type Dict, own } from "../../util/json.js";
 import type { Call } from "../call.js";
@@ -24,8 +25,24 @@ export interface SourceRequest<Reply> {
   send(noteWrite: NoteWrite): Promise<Reply>;
   /** What a write's reply shows of it. By default, that it took effect. */
   effectOf?(reply: Reply): Effect | undefined;
-  /** For a test: the request as `sent` sees it, and the reply that a canned one stands for. `next` is for a retry. */
-  canned?: { sent(): Dict; read(reply: CannedReply, next: () => CannedReply): Reply | Promise<Reply> };
+  canned: Canned<Reply>;
+}
+
+/** How a request looks to a test. */
+export interface Canned<Reply> {
+  sent(): Dict;
+  /** The reply that a canned one stands for. `next` is for a retry. */
+  read(reply: CannedReply, next: () => CannedReply): Reply | Promise<Reply>;
+  /** The way back, for a recording. A failure may have a canned form too. */
+  write(reply: Reply): CannedReply | undefined;
+  writeFailure?(error: unknown): CannedReply | undefined;
+  /** Whether a write may be sent all the same, since it will be undone or the other side says that it only reads. */
+  isHarmless?(): boolean | Promise<boolean>;
+}
+
+function masksAround(call: Call | undefined): Mask[] {
+  const entry = call?.route.entry;
+  return entry ? [...actionsOf(entry).flatMap(({ masks = [] }) => masks), ...masksAround(call.parent)] : [];
 }
 
 export class Door {
@@ -82,11 +99,11 @@ export class Door {
 
   async #deliver<Reply>(call: Call, request: SourceRequest<Reply>): Promise<Reply> {
     const { what, writes, transaction, effectOf = () => "ran" } = request;
-    if (!writes) return this.#fetch(request, () => {});
+    if (!writes) return this.#fetch(call, request, () => {});
     const end = transaction ? undefined : call.writes.begin(what);
     let noted: Effect | undefined;
     try {
-      const reply = await this.#fetch(request, (effect) => {
+      const reply = await this.#fetch(call, request, (effect) => {
         noted = effect ?? noted;
       });
       const effect = effectOf(reply);
@@ -102,9 +119,19 @@ export class Door {
     }
   }
 
-  async #fetch<Reply>({ source, canned, send }: SourceRequest<Reply>, noteWrite: NoteWrite): Promise<Reply> {
-    const answer = () => canned && this.canned?.answer({ source, ...canned.sent() });
-    const reply = this.canned && answer();
-    return canned && reply ? canned.read(reply, () => answer() ?? reply) : send(noteWrite);
+  async #fetch<Reply>(call: Call, request: SourceRequest<Reply>, noteWrite: NoteWrite): Promise<Reply> {
+    const [{ source, what, writes, canned, send }, test] = [request, this.canned];
+    if (!test) return send(noteWrite);
+    const sent = { source, ...canned.sent() };
+    const given = test.answer(sent);
+    if (given) return canned.read(given, () => test.answer(sent) ?? given);
+    const lasts = writes && !(await canned.isHarmless?.());
+    const record = test.allow(sent, { what, lasts, masked: maskedFields(masksAround(call)) });
+    const reply = await send(noteWrite).catch((error) => {
+      record?.(canned.writeFailure?.(error));
+      throw error;
+    });
+    record?.(canned.write(reply));
+    return reply;
   }
 }

@@ -3,7 +3,7 @@
 import type { Call } from "../../app/call.js";
 import type { Door } from "../../app/effects/door.js";
 import { digest } from "../../util/cache.js";
-import { cannedResponse, sentOf } from "./canned.js";
+import { cannedFormOf, cannedResponse, sentOf } from "./canned.js";
 import { type CallTerms, type HttpClient, retrier } from "./client.js";
 import type { HttpRequest } from "./request.js";
 import { type Reply, readReply } from "./send.js";
@@ -55,6 +55,7 @@ export async function exchange(door: Door, call: Call, given: Exchange): Promise
     effectOf: ({ effect }) => effect,
     canned: {
       sent: () => sentOf(request),
+      write: (answer) => cannedFormOf({ ...answer, headers: new Headers(answer.headers) }),
       async read(first, next) {
         const waitToRetry = retrier(terms, client.retries);
         let response = cannedResponse(first);

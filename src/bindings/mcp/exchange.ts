@@ -27,6 +27,13 @@ function cannedResult({ body, error }: Reply): ToolResult {
   return { content: [{ type: "text", text: asText(body) }], ...(isObject(body) && { structuredContent: body }) };
 }
 
+/** Blocks that are not text have no canned form. */
+function cannedFormOf({ content, structuredContent, isError }: ToolResult): Reply | undefined {
+  const texts = content.flatMap((block) => (block.type === "text" ? block.text : []));
+  if (isError) return { error: texts.join("\n") };
+  return texts.length < content.length ? undefined : { body: structuredContent ?? texts.join("\n") };
+}
+
 export function exchange(door: Door, call: Call, given: Exchange): Promise<ToolResult> {
   const { source, open, tool, input, writes, context, maxBytes } = given;
   const { requester } = call;
@@ -38,7 +45,12 @@ export function exchange(door: Door, call: Call, given: Exchange): Promise<ToolR
     send: async (noteWrite) =>
       (await open()).call(tool, input, upstreamContext(context, call), { maxBytes, noteWrite, requester }),
     effectOf: ({ isError }) => (isError ? undefined : "ran"),
-    canned: { sent: () => ({ tool, arguments: input }), read: cannedResult },
+    canned: {
+      sent: () => ({ tool, arguments: input }),
+      read: cannedResult,
+      write: cannedFormOf,
+      isHarmless: async () => (await (await open()).readOnlyTools(requester)).has(tool),
+    },
   });
 }
 

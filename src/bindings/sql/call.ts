@@ -78,16 +78,16 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
       );
     const check = isUndoable ? (rows: Rows) => checkWrite(rows, scope) : undefined;
 
-    async function run(runner: Runner, bound: Query): Promise<Rows> {
+    async function run(runner: Runner, bound: Query, vet?: (rows: Rows) => void): Promise<Rows> {
       if (adHoc && database) {
         if (transaction) throw new ToolError("A caller's own statement cannot run inside a transaction that writes.");
         if (bound.pieces[0]?.includes("\0")) throw new ToolError("A statement cannot hold a NUL character.");
         return database.runAdHoc(bound, signal);
       }
-      if (!check) return runner.run(bound, signal);
+      if (!vet) return runner.run(bound, signal);
       return runner.transact(signal, async (inner) => {
         const rows = await inner.send(bound, signal);
-        check(rows);
+        vet(rows);
         return rows;
       });
     }

@@ -8,6 +8,7 @@ import { compileData } from "../../manifest/template.js";
 import { asText, clip, suggest } from "../../util/text.js";
 import type { Database } from "./database.js";
 import type { Table } from "./dialect.js";
+import { queryError } from "./errors.js";
 import { transactionOf } from "./request.js";
 import type { SqlSpec } from "./spec.js";
 
@@ -57,17 +58,28 @@ export function describeHandler({ source, describe, settings }: SqlSpec, bound: 
   const nameIn = compileData(typeof describe === "string" ? describe : undefined);
   const room = bound.isShown && !bound.isRead ? bound.limits.result : Number.POSITIVE_INFINITY;
   return async (input, context, call) => {
-    const [scope, database] = [scopeOf(input, context, call), await bound.source(source)];
-    // A test has no canned form of the tables, so they are read from the database even then.
-    const transaction = (await bound.door.open(source)) ? transactionOf(call, source) : undefined;
-    const all = await bound.door.send(call, {
+    const [scope, database] = [scopeOf(input, context, call), await bound.door.open<Database>(source)];
+    const transaction = transactionOf(call, source);
+    const all = await bound.door.send<Table[]>(call, {
       source,
       what: `a description of "${source}"`,
       writes: false,
       transaction: transaction as OpenTransaction | undefined,
       identity: () => [`describe ${source}`, ""],
       send: async () =>
-        database.describe(context.signal, database.settingsFor(scope, settings), await transaction?.session()),
+        (await database?.describe(
+          context.signal,
+          database.settingsFor(scope, settings),
+          await transaction?.session(),
+        )) ?? [],
+      canned: {
+        sent: () => ({ sql: "describe" }),
+        read({ rows = [], error }) {
+          if (error !== undefined) throw queryError(error);
+          return rows.map((row) => ({ ...row, name: String(row.name) }));
+        },
+        write: (tables) => ({ rows: tables.map((table) => ({ ...table })) }),
+      },
     });
     const wanted = asText(nameIn(scope) ?? "");
     const tables = wanted ? all.filter((table) => isNamed(table, wanted)) : all;

@@ -13,7 +13,7 @@ import { exactNumber } from "../../util/numbers.js";
 import { plural } from "../../util/text.js";
 import type { Database } from "./database.js";
 import type { Query, Rows } from "./dialect.js";
-import { queryError } from "./errors.js";
+import { cannedFailure, queryError } from "./errors.js";
 import { withParameters } from "./parameters.js";
 import { joinPieces } from "./statement.js";
 import type { Runner, Transaction } from "./transaction.js";
@@ -32,12 +32,19 @@ interface Statement {
   what?: string;
   /** Throws for rows whose write must be undone. */
   check?(rows: Rows): unknown;
-  run(runner: Runner, query: Query): Promise<Rows>;
+  run(runner: Runner, query: Query, check?: (rows: Rows) => void): Promise<Rows>;
 }
 
-function cannedRows({ rows = [], changes = rows.length, error }: Reply, { maxRows, write }: Query): Rows {
+function cannedRows(
+  { rows = [], truncated = false, changes = rows.length, error }: Reply,
+  { maxRows, write }: Query,
+): Rows {
   if (error !== undefined) throw queryError(error);
-  return { rows: rows.slice(0, maxRows), truncated: rows.length > maxRows, ...(write && { changes }) };
+  return { rows: rows.slice(0, maxRows), truncated: truncated || rows.length > maxRows, ...(write && { changes }) };
+}
+
+function cannedFormOf({ rows, truncated, changes = rows.length }: Rows): Reply {
+  return { rows, truncated: truncated || undefined, changes: changes === rows.length ? undefined : changes };
 }
 
 const withBigints = (map: (value: bigint) => unknown) => (_: string, value: unknown) =>
@@ -45,6 +52,14 @@ const withBigints = (map: (value: bigint) => unknown) => (_: string, value: unkn
 
 export function sqlRequest({ source, database, query, transaction, what, check, run }: Statement): SourceRequest<Rows> {
   const { pieces, values, write } = query;
+  /** A recording wants these rows, even if their check has undone them. */
+  let checked: Rows | undefined;
+  const noteAndCheck =
+    check &&
+    ((rows: Rows) => {
+      checked = rows;
+      check(rows);
+    });
   return {
     source,
     what: what ?? `a write to "${source}"`,
@@ -57,7 +72,8 @@ export function sqlRequest({ source, database, query, transaction, what, check, 
         withBigints((value) => `${value}n`),
       ),
     ],
-    send: async () => run((await transaction?.session()) ?? (database as Database), withParameters(query)),
+    send: async () =>
+      run((await transaction?.session()) ?? (database as Database), withParameters(query), noteAndCheck),
     canned: {
       sent: () => ({
         sql: joinPieces(pieces, (position) => `$${position}`).trim(),
@@ -70,6 +86,10 @@ export function sqlRequest({ source, database, query, transaction, what, check, 
         check?.(rows);
         return rows;
       },
+      write: cannedFormOf,
+      writeFailure: (error) => (checked ? cannedFormOf(checked) : cannedFailure(error)),
+      // A test's statements are rolled back, unless its author wants them kept.
+      isHarmless: () => true,
     },
   };
 }

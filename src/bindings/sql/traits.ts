@@ -22,7 +22,7 @@ export function sourceTraits({ url = "", files = [] }: Partial<SqlSourceSpec>): 
   return {
     database: url,
     files,
-    replyKeys: ["rows", "changes", "error"],
+    replyKeys: ["rows", "truncated", "changes", "error"],
     packages: [...drivers.map(([, name]) => name), ...(isDuckDb ? [DUCKDB] : [])],
     optionalPackages: isKnown ? [] : [DUCKDB],
   };

@@ -1,70 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import { isCollection, isMap, isNode, isPair, isScalar, type Pair, parseAllDocuments, type YAMLMap } from "yaml";
+import { isMap, isScalar, type Pair } from "yaml";
 import type { Entry } from "../../manifest/types.js";
 import { UserError } from "../../util/errors.js";
 import { type Dict, isObject, own, valueAt } from "../../util/json.js";
-import { pairIn, YAML_OPTIONS } from "../../util/yaml.js";
+import { pairIn } from "../../util/yaml.js";
+import { append, applied, endOf, indentOf, linesAfter, parse, rangeOf, type Splice } from "../test/splice.js";
+import { testYaml } from "../test/test-yaml.js";
 import type { NamedTest } from "./as-test.js";
-import { testYaml } from "./test-yaml.js";
-
-// A test goes into the file's text as it stands, because printing the parsed file again would change its layout.
-
-/** Puts `text` in place of what is between two offsets. `lines` is set if it is whole lines. */
-interface Splice {
-  start: number;
-  end: number;
-  text: string;
-  lines?: boolean;
-}
 
 interface Insertion extends Splice {
   /** The test's name, made unique. */
   name: string;
   /** The whole file, with the test. It is unchanged if it had the same test already. */
   edited: string;
-}
-
-/** Reads as the loader does, and keeps every offset. */
-function parse(source: string) {
-  const text = source.replace(/\r(?!\n)/g, "\n");
-  const documents = parseAllDocuments(text, YAML_OPTIONS);
-  if (documents.some(({ errors }) => errors.length > 0)) return undefined;
-  return { documents, data: documents.map((document): unknown => document.toJS({ maxAliasCount: -1 })) };
-}
-
-const rangeOf = (node: unknown) => (isNode(node) && node.range) || ([0, 0, 0] as const);
-
-/** Where the last value in a node ends. A block's own range would take in the comments that follow it. */
-function endOf(node: unknown): number {
-  if (isPair(node)) return endOf(node.value ?? node.key);
-  return isCollection(node) && !node.flow ? endOf(node.items.at(-1)) : rangeOf(node)[1];
-}
-
-const lineStart = (source: string, offset: number) =>
-  Math.max(source.lastIndexOf("\n", offset - 1), source.lastIndexOf("\r", offset - 1)) + 1;
-
-function indentOf(source: string, pair: Pair | undefined): number {
-  const [offset] = rangeOf(pair?.key);
-  return source.slice(lineStart(source, offset), offset + 1).search(/[^ ]/);
-}
-
-function linesAfter(source: string, offset: number, data: Dict, column: number, indent: number): Splice {
-  const eol = /\r\n?|\n/.exec(source)?.[0] ?? "\n";
-  // The lines go after the rest of this one, and after the comments that are indented to belong with it.
-  const rest = new RegExp(`[^\\r\\n]*(\\r\\n?|\\n|$)( {${column + 1},}#[^\\r\\n]*(\\r\\n?|\\n|$))*`, "y");
-  rest.lastIndex = offset - 1;
-  const start = offset - 1 + (rest.exec(source)?.[0].length ?? 0);
-  const lines = testYaml(data, { indent }).split("\n");
-  const text = lines.map((line) => " ".repeat(column) + line).join(eol);
-  return { start, end: start, text: /[\r\n]/.test(source.charAt(start - 1)) ? text + eol : eol + text, lines: true };
-}
-
-function append(source: string, map: YAMLMap, data: Dict, indent: number): Splice {
-  const last = map.items.at(-1);
-  if (!map.flow) return linesAfter(source, endOf(last), data, indentOf(source, map.items[0]), indent);
-  const members = testYaml(data, "flow").slice(1, -1).trim();
-  const start = last ? endOf(last) : rangeOf(map)[0] + 1;
-  return { start, end: start, text: last ? `, ${members}` : ` ${members} ` };
 }
 
 function spliceFor(source: string, entry: Pair | undefined, test: Dict): Splice | undefined {
@@ -99,12 +47,9 @@ export function insertTest(source: string, entry: Pick<Entry, "kind" | "name">, 
     pairIn(pairIn(before.documents[index]?.contents, section)?.value, entry.name),
     added,
   );
-  const edited = splice && source.slice(0, splice.start) + splice.text + source.slice(splice.end);
-
-  // Aliases share objects. The round trip copies them apart, so that only this entry is expected to gain the test.
-  const expected: unknown = JSON.parse(JSON.stringify(before.data));
-  Object.assign(valueAt(expected, [index, section, entry.name]) as Dict, { tests: { ...others, ...added } });
-  if (!splice || !edited || JSON.stringify(parse(edited)?.data) !== JSON.stringify(expected)) {
+  const tests = { ...others, ...added };
+  const edited = splice && applied(source, splice, before.data, [index, section, entry.name], { tests });
+  if (!splice || !edited) {
     throw new UserError(
       `a test cannot be added to "${entry.name}" alone, as when an anchor or an alias shares it. Add the test yourself`,
     );

@@ -5,10 +5,10 @@ import type { Entry, Manifest } from "../../manifest/types.js";
 import { messageOf, UserError } from "../../util/errors.js";
 import { readText } from "../../util/text.js";
 import { formatBytes } from "../../util/units.js";
+import { editFile } from "../edit-file.js";
+import { testYaml } from "../test/test-yaml.js";
 import type { NamedTest } from "./as-test.js";
-import { editFile } from "./edit-file.js";
 import { insertTest } from "./insert-test.js";
-import { testYaml } from "./test-yaml.js";
 import type { Snippet } from "./wire.js";
 
 const KEPT = 100;

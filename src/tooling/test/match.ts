@@ -19,7 +19,7 @@ export function inequalities(expected: unknown, actual: unknown, path: Path = []
 export function differences(expected: unknown, actual: unknown, path: Path = []): string[] {
   const differs = () => [mismatch(expected, actual, path)];
   if (Array.isArray(expected) && Array.isArray(actual)) {
-    // Every list contains the empty list, so an expected `[]` is taken to mean that the list is empty.
+    // Every list contains the empty list, so an expected `[]` is taken to mean that the list is empty. So is `{}`.
     if (expected.length === 0) return actual.length === 0 ? [] : differs();
     let next = 0;
     return expected.flatMap((item, index) => {
@@ -30,6 +30,7 @@ export function differences(expected: unknown, actual: unknown, path: Path = [])
     });
   }
   if (isObject(expected) && isObject(actual)) {
+    if (Object.keys(expected).length === 0) return Object.keys(actual).length === 0 ? [] : differs();
     return Object.entries(expected).flatMap(([key, item]) => differences(item, own(actual, key), [...path, key]));
   }
   return expected === actual ? [] : differs();

@@ -1,16 +1,33 @@
 import { isDeepStrictEqual } from "node:util";
-import type { CannedReplies, ManifestTest, Reply } from "../../manifest/tests.js";
+import { ToolError } from "../../api/errors.js";
+import type { CannedReplies, ManifestTest, RealRequest, Reply, Sent } from "../../manifest/tests.js";
 import { type Dict, toList } from "../../util/json.js";
 
-interface Exchange {
-  sent: Dict;
+export interface Exchange {
+  sent: Sent;
   reply?: Reply;
+  /** Set if it was really sent. Its `answer` is absent if that has no canned form. */
+  real?: RealRequest & { answer?: Reply };
 }
+
+/** What may really be sent: all of it, whatever cannot outlast the test, or nothing. */
+export type Reach = "live" | "harmless" | "offline";
 
 const isRequestOrRun = (sent: Dict) => "method" in sent || "args" in sent;
 
-/** Hands one test's canned replies to the bindings, and keeps what they would have sent. Tests run one at a time. */
+function refusalOf({ source }: Sent, { what }: RealRequest, reach: Reach): string {
+  if (reach === "offline") return `It still makes ${what}, whose answer has no canned form.`;
+  const key = source === undefined ? "`reply`" : `\`replies.${source}\``;
+  return `This test would make ${what}, which could change something, so it was not sent. Give the test ${key}, or record one with \`test --record --live\`. To send it, give the test \`live: true\`, or run \`test --live\`. If it only reads, mark its tool read-only.`;
+}
+
+/** Hands one test's canned replies to the door, and keeps what was sent. Tests run one at a time. */
 export class Replies implements CannedReplies {
+  /** Each request once, in order, even if a question made the call repeat it. */
+  exchanges: Exchange[] = [];
+  /** These fail the test, even if its handler catches them or it expects an error. */
+  refusals: string[] = [];
+  #reach: Reach = "harmless";
   #sent: Dict[] = [];
   /** By source, with "" for the test's `reply`. The last reply of each answers every later request. */
   #queues = new Map<string, Reply[]>();
@@ -20,8 +37,11 @@ export class Replies implements CannedReplies {
   /** The names of the queues that nothing has taken from. */
   #unused = new Set<string>();
 
-  load({ reply, replies }: ManifestTest): void {
-    [this.#sent, this.#current, this.#earlier] = [[], [], []];
+  constructor(private readonly isRecording = false) {}
+
+  load({ reply, replies }: ManifestTest, reach: Reach): void {
+    [this.#sent, this.#current, this.#earlier, this.exchanges, this.refusals] = [[], [], [], [], []];
+    this.#reach = reach;
     this.#queues = new Map(
       Object.entries({ "": reply, ...replies }).map(([name, given]) => [name, [...toList(given)]]),
     );
@@ -37,12 +57,27 @@ export class Replies implements CannedReplies {
     return this.#queues.has(source);
   }
 
-  answer(sent: Dict & { source?: string }): Reply | undefined {
+  answer(sent: Sent): Reply | undefined {
     const index = this.#earlier.findIndex((earlier) => isDeepStrictEqual(earlier.sent, sent));
     const [exchange = { sent, reply: this.#take(sent) }] = index < 0 ? [] : this.#earlier.splice(index, 1);
+    if (index < 0) this.exchanges.push(exchange);
     this.#sent.push(sent);
     this.#current.push(exchange);
     return exchange.reply;
+  }
+
+  allow(sent: Sent, request: RealRequest): ((answer: Reply | undefined) => void) | undefined {
+    if (this.#reach === "offline" || (this.#reach === "harmless" && request.lasts)) {
+      const refusal = refusalOf(sent, request, this.#reach);
+      this.refusals.push(refusal);
+      throw new ToolError(refusal);
+    }
+    const exchange = this.isRecording ? this.exchanges.findLast((each) => each.sent === sent) : undefined;
+    if (!exchange) return undefined;
+    exchange.real = request;
+    return (answer) => {
+      exchange.real = { ...request, answer };
+    };
   }
 
   /** The last thing that was sent of the kind that a test asks about. */
@@ -58,7 +93,7 @@ export class Replies implements CannedReplies {
     return [...this.#unused].map((name) => (name ? `replies.${name}` : "reply"));
   }
 
-  #take(sent: Dict & { source?: string }): Reply | undefined {
+  #take(sent: Sent): Reply | undefined {
     const { source = "" } = sent;
     if (!this.#queues.has(source) && !isRequestOrRun(sent)) return undefined;
     const name = this.#queues.has(source) ? source : "";

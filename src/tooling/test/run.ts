@@ -3,14 +3,14 @@ import { Deadline } from "../../app/deadline.js";
 import { converse } from "../../app/replay/converse.js";
 import type { ManifestTest } from "../../manifest/tests.js";
 import type { Entry } from "../../manifest/types.js";
-import { answerTo, EVERY_CAPABILITY } from "../../node/answers.js";
+import { answerTo, EVERY_CAPABILITY, isConfirm } from "../../node/answers.js";
 import { callerWith } from "../../node/auth/claims.js";
-import { type Dict, isObject } from "../../util/json.js";
+import { type Dict, isObject, unique } from "../../util/json.js";
 import { expandUri, parseUriTemplate } from "../../util/uri-template.js";
 import { useEntry } from "../by-entry.js";
 import { excerpt, faultsInEquals, observe, specialKey } from "./equals.js";
 import { differences } from "./match.js";
-import type { Replies } from "./replies.js";
+import type { Reach, Replies } from "./replies.js";
 
 const ROLLBACK_MS = 30_000;
 
@@ -27,20 +27,42 @@ const normalized = ({ sql, path, ...rest }: Dict): Dict => ({
 
 function faultsInSent(wanted: Dict, sent: unknown): string[] {
   if (isObject(sent)) return differences(normalized(wanted), normalized(sent), ["sent"]);
-  return ["sent: nothing of that kind was sent. A statement is seen only if its source has `replies`."];
+  return ["sent: nothing of that kind was sent."];
+}
+
+/** A test that gives an answer says that the question is asked. */
+function unaskedIn({ confirm, answers = {} }: ManifestTest, asked: string[]): string[] {
+  const unasked = Object.keys(answers).filter((key) => !asked.includes(key));
+  const lacksConfirm = confirm !== undefined && !asked.some(isConfirm);
+  return [...(lacksConfirm ? ["confirm"] : []), ...unasked.map((key) => `answers.${key}`)];
 }
 
 /** Runs a test through the real call path, and gives what is wrong. */
-export async function runTest(app: App, replies: Replies, entry: Entry, test: ManifestTest): Promise<string[]> {
-  replies.load(test);
-  const faults = await faultsOf(app, replies, entry, test);
+export async function runTest(
+  app: App,
+  replies: Replies,
+  entry: Entry,
+  test: ManifestTest,
+  reach: Reach,
+): Promise<string[]> {
+  replies.load(test, reach);
+  const asked: string[] = [];
+  const faults = await faultsOf(app, replies, entry, test, asked);
+  if (replies.refusals.length > 0) return unique(replies.refusals);
+  faults.push(...unaskedIn(test, asked).map((key) => `${key}: nothing asked for this answer.`));
   // A test that passes may have a reply only to keep a call that it does not expect from really running.
   if (faults.length === 0) return faults;
   const hint = entry.action.traits.runsCode ? " It stands in only for what a handler does through `ctx`." : "";
   return [...faults, ...replies.unused.map((key) => `${key}: nothing asked for it.${hint}`)];
 }
 
-async function faultsOf(app: App, replies: Replies, entry: Entry, test: ManifestTest): Promise<string[]> {
+async function faultsOf(
+  app: App,
+  replies: Replies,
+  entry: Entry,
+  test: ManifestTest,
+  asked: string[],
+): Promise<string[]> {
   const uri = entry.uri && expandUri(parseUriTemplate(entry.uri), test.input ?? {});
   let unanswered = false;
   const outcome = await converse(
@@ -56,6 +78,7 @@ async function faultsOf(app: App, replies: Replies, entry: Entry, test: Manifest
     async (question, key) => {
       // The flag stays set if the test has no answer, since `answerTo` then throws.
       unanswered = true;
+      asked.push(key);
       const answer = answerTo(question, key, test, "the test");
       unanswered = false;
       return answer;

@@ -14,3 +14,14 @@ tools:
   called:
     description: Count the first rows through another tool.
     call: { tool: rows, partial: true }
+  recorded:
+    description: Give some bytes and some rows.
+    steps:
+      logo: { http: { source: api, get: /logo } }
+      rows: { sql: { source: db, query: select 1 as a } }
+    tests:
+      has both:
+        live: false
+        reply: { base64: AAE= }
+        replies: { db: { rows: [{ a: 1 }], truncated: true } }
+        expect: { logo: AAE=, rows: { truncated: true } }

@@ -1,9 +1,9 @@
 import { accessSync, constants, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
-import { UserError } from "../../util/errors.js";
-import { isInside } from "../../util/paths.js";
-import { readText } from "../../util/text.js";
-import { replaceFile } from "../replace-file.js";
+import { UserError } from "../util/errors.js";
+import { isInside } from "../util/paths.js";
+import { readText } from "../util/text.js";
+import { replaceFile } from "./replace-file.js";
 
 const BOM = "\ufeff";
 
