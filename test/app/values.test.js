@@ -395,6 +395,29 @@ test("an error that several tools throw carries no other call's notes", async ()
   expect([await text("outer"), await text("fail")]).toEqual([first, "error: Not found."]);
 });
 
+test("a path that meets an object without its key fails, unless its absence is accepted", async () => {
+  const selecting = async (select) =>
+    said(
+      await (
+        await appOf(
+          { tools: { t: { handler: "t.ts", select } } },
+          { t: () => ({ result: { items: [{ a: 1 }], none: null } }) },
+        )
+      ).call("t"),
+    );
+  for (const select of ["results.items", "results.items[].a", "results.{ all: items }", "@ | results"])
+    expect(await selecting(select), select).toMatch(
+      /^error: select found no "results" in an object that has: result\./,
+    );
+  expect(await selecting("result.items[0].b")).toContain('no "b" in an object that has: a.');
+  for (const select of ["not_null(results.items)", "result.none.a", "result.items[1].a"])
+    expect(await selecting(select), select).toBe("null");
+  expect([await selecting("results || 'none'"), await selecting("result.items[].{ b: b }")]).toEqual([
+    "none",
+    '[{"b":null}]',
+  ]);
+});
+
 test("on plain data, select gives what the JMESPath library gives", () => {
   const key = fc.constantFrom("a", "b");
   const { expression } = fc.letrec((tie) => {

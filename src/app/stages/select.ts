@@ -7,11 +7,12 @@ import { data, dataOf, parsed, type Value } from "../value/value.js";
 /** Gives a function that applies an action's `select`. */
 export async function selector({ select }: Action, redactor: Redactor) {
   if (!select) return (value: Value) => value;
-  const { applySelect, parseSelect } = await import("../value/select.js");
+  const { applySelect, parseSelect, pathIn } = await import("../value/select.js");
   const tree = parseSelect(select);
+  const needed = pathIn(tree);
   return (value: Value, input: unknown): Value => {
     const body = value.kind === "media" ? parsed(value.body) : value.kind === "result" ? value.body : dataOf(value);
-    return data(applySelect(tree, conceal(body, redactor), input));
+    return data(applySelect(tree, conceal(body, redactor), input, needed));
   };
 }
 

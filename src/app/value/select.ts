@@ -4,8 +4,10 @@
 import { compile } from "@jmespath-community/jmespath";
 import { ToolError } from "../../api/errors.js";
 import { MASKED } from "../../manifest/types.js";
+import { UpstreamError } from "../../util/errors.js";
 import { type Dict, objectOf, own } from "../../util/json.js";
 import { LongNumber } from "../../util/numbers.js";
+import { listSome } from "../../util/text.js";
 import { Calculator, type Node, type Variables } from "./compute.js";
 import { Flag, Hidden, isRecord, itemsIn, List } from "./facts.js";
 
@@ -52,8 +54,35 @@ function wholeItems(node: unknown): unknown[] | undefined {
   return itemsIn(node);
 }
 
-/** Evaluates a parsed `select`, in which `$input` is the call's input. That stays data, and is never parsed. */
-export function applySelect(tree: Node, root: unknown, input?: unknown): unknown {
+/** The fields that an expression walks through to reach its value, as `a` and `b` are in `a.b[0]` and `a.b[].c`. */
+export function pathIn(node: Node): Node[] {
+  switch (node.type) {
+    case "Field":
+      return [node];
+    case "Subexpression":
+    case "IndexExpression":
+    case "Pipe":
+      return [...pathIn(node.left), ...pathIn(node.right)];
+    case "Projection":
+    case "FilterProjection":
+    case "ValueProjection":
+      return pathIn(node.left);
+    default:
+      return node.type === "Flatten" ? pathIn(node.child) : [];
+  }
+}
+
+function absent(key: string, record: Dict): UpstreamError {
+  const [summary, keys] = [`select found no "${key}"`, Object.keys(record)];
+  const found = keys.length > 0 ? `an object that has: ${listSome(keys, 20)}` : "an empty object";
+  return new UpstreamError(`${summary} in ${found}. If it may be absent, wrap the path in not_null(…).`, { summary });
+}
+
+/**
+ * Evaluates a parsed `select`, in which `$input` is the call's input. That stays data, and is never parsed. An object that
+ * lacks one of the `needed` fields is an error.
+ */
+export function applySelect(tree: Node, root: unknown, input?: unknown, needed: Node[] = []): unknown {
   const calculator = new Calculator(root);
 
   function index(value: unknown, position: number): unknown {
@@ -94,7 +123,9 @@ export function applySelect(tree: Node, root: unknown, input?: unknown): unknown
         return node.value;
       case "Field":
         if (value instanceof Hidden) return partOf(value);
-        return isRecord(value) ? (own(value, node.name) ?? null) : null;
+        if (!isRecord(value)) return null;
+        if (own(value, node.name) === undefined && needed.includes(node)) throw absent(node.name, value);
+        return own(value, node.name) ?? null;
       case "Variable":
         if (!variables.has(node.name)) throw new Error(`Error referencing undefined variable ${node.name}`);
         return variables.get(node.name);
