@@ -1,7 +1,7 @@
 // `fetch` forgives compressed data that stops early, and undici's stricter interceptor prints an experimental warning.
 // This reads what `fetch` would, through zlib's defaults, which do not forgive it.
 
-import { pipeline, type Transform } from "node:stream";
+import { pipeline, type Readable, type Transform } from "node:stream";
 import { createBrotliDecompress, createGunzip, createInflate, createInflateRaw } from "node:zlib";
 import type { Dict } from "./json.js";
 
@@ -42,22 +42,19 @@ async function* decode(source: Chunks, coding: string): Chunks {
 }
 
 /** Undoes the codings as the result is read. It fails if the compressed data stops before its end. */
-export function decompress(body: ReadableStream<Uint8Array>, codings: string[]): ReadableStream<Uint8Array> {
-  const reader = body.getReader();
-  const source = { [Symbol.asyncIterator]: () => ({ next: () => reader.read() }) } as Chunks;
-  const decoded = codings.reduceRight(decode, source)[Symbol.asyncIterator]();
-  const release = () => reader.cancel().catch(() => {});
+export function decompress(body: Readable, codings: string[]): ReadableStream<Uint8Array> {
+  const decoded = codings.reduceRight<Chunks>(decode, body)[Symbol.asyncIterator]();
   return new ReadableStream({
     async pull(controller) {
-      const { done, value } = await decoded.next().catch(async (error) => {
-        await release();
+      const { done, value } = await decoded.next().catch((error) => {
+        body.destroy();
         throw error;
       });
       if (done) controller.close();
       else controller.enqueue(value);
     },
     async cancel() {
-      await release();
+      body.destroy();
       await decoded.return?.().catch(() => {});
     },
   });

@@ -1,10 +1,14 @@
-import type { SecureContext } from "node:tls";
-import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit as UndiciInit } from "undici";
+import { type Dispatcher, interceptors } from "undici";
 import { codingsIn, decompress } from "./decompress.js";
 import { codeOf, messageOf, UpstreamError } from "./errors.js";
-import { valueAt } from "./json.js";
+import { toList, valueAt } from "./json.js";
 import { lazy } from "./memoize.js";
+import { VERSION } from "./package.js";
+import { proxiedAgent } from "./proxied-agent.js";
 import { hasCredentials } from "./url-credentials.js";
+
+export const BODILESS = [204, 205, 304];
+const MAX_REDIRECTS = 5;
 
 /** What to do about a failure of TLS, by its code. */
 const TLS_FIXES: [RegExp, string][] = [
@@ -39,82 +43,72 @@ export class NetworkError extends UpstreamError {
   }
 }
 
-/** As in curl, the lower-case name wins, and an address with no scheme is an HTTP proxy. */
-function proxyIn(name: string): string {
-  const value = (process.env[name.toLowerCase()] ?? process.env[name] ?? "").trim();
-  const url = value === "" || value.includes("://") ? value : `http://${value}`;
-  // The value is not shown, since it may hold a password.
-  if (url && !URL.canParse(url)) throw new UpstreamError(`${name} is not a URL. Write it as http://host:port.`);
-  return url;
-}
-
-interface Seen {
-  wasSent: boolean;
-  status: number;
-  codings: string[];
-}
-
-/**
- * Notes what `fetch` does not tell. It also hides two things from `fetch`: a successful answer's compression, since it
- * would take half of a compressed stream for the whole, and a 421, since it would send even a POST again.
- */
-function watch(seen: Seen): Dispatcher.DispatcherComposeInterceptor {
+/** Calls `onSend` when a connection is open and the request is about to be written to it. */
+function watch(onSend: () => void): Dispatcher.DispatcherComposeInterceptor {
   return (dispatch) => (options, handler) =>
-    dispatch(
-      { ...options, headersTimeout: 0, bodyTimeout: 0 },
-      {
-        onRequestStart(controller, context) {
-          seen.wasSent = true;
-          handler.onRequestStart?.(controller, context);
-        },
-        onResponseStart(controller, status, headers, statusText) {
-          const { "content-encoding": declared, ...others } = headers;
-          seen.codings = status < 300 && options.method !== "HEAD" ? codingsIn(String(declared)) : [];
-          seen.status = status;
-          handler.onResponseStart?.(
-            controller,
-            status === 421 ? 400 : status,
-            seen.codings.length > 0 ? others : headers,
-            statusText,
-          );
-        },
-        onResponseData: (controller, chunk) => handler.onResponseData?.(controller, chunk),
-        onResponseEnd: (controller, trailers) => handler.onResponseEnd?.(controller, trailers),
-        onResponseError: (controller, error) => handler.onResponseError?.(controller, error),
+    dispatch(options, {
+      onRequestStart(controller, context) {
+        onSend();
+        handler.onRequestStart?.(controller, context);
       },
-    );
+      onResponseStart: (...args) => handler.onResponseStart?.(...args),
+      onResponseData: (...args) => handler.onResponseData?.(...args),
+      onResponseEnd: (...args) => handler.onResponseEnd?.(...args),
+      onResponseError: (...args) => handler.onResponseError?.(...args),
+    });
 }
 
-/** `secureContext` applies to the server, and not to a proxy on the way. */
-export const proxiedAgent = (secureContext?: SecureContext): Dispatcher =>
-  new EnvHttpProxyAgent({
-    httpProxy: proxyIn("HTTP_PROXY"),
-    httpsProxy: proxyIn("HTTPS_PROXY"),
-    proxyTunnel: false,
-    ...(secureContext && { requestTls: { secureContext } }),
-  });
+/** An answer that came through a proxy has no `statusText`, whatever its type says. */
+function responseOf({ statusCode, statusText = "", headers: given, body }: Dispatcher.ResponseData, method: string) {
+  const headers = new Headers();
+  for (const [name, values] of Object.entries(given)) for (const value of toList(values)) headers.append(name, value);
+  // RFC 9110 has a client take a status that it does not define, such as 999, for a server's error.
+  const init = statusCode > 599 ? { status: 500, statusText: `(sent as ${statusCode})` } : { status: statusCode };
+  const head = { statusText: statusText.replace(/[^\t\x20-\x7e\x80-\xff]/g, "?"), ...init, headers };
+  // Its reader gets any error, and a body that nobody reads may fail unheard.
+  body.on("error", () => {});
+  if (method === "HEAD" || BODILESS.includes(statusCode)) {
+    body.resume();
+    return new Response(null, head);
+  }
+  const codings = codingsIn(headers.get("content-encoding") ?? "");
+  if (codings.length > 0) headers.delete("content-encoding");
+  return new Response(decompress(body, codings), head);
+}
 
 const sharedAgent = lazy(proxiedAgent);
 
 export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>;
 
 /**
- * `fetch`, through the proxy that the environment names. Only `init.signal` limits the wait for an answer, and a body
- * that was cut short fails as it is read.
+ * A request in the shape of `fetch`, through the proxy that the environment names. The real `fetch` acts as a browser:
+ * it adds headers that some APIs refuse, bars some ports, repeats a POST after a 421 and forgives a cut body. Only
+ * `init.signal` limits the wait for an answer.
  */
-export async function proxiedFetch(url: string | URL, init?: RequestInit, agent = sharedAgent()): Promise<Response> {
-  // The error of `fetch` would quote the password.
-  if (hasCredentials(url))
-    throw new NetworkError(false, new URL(url).origin, "this URL cannot hold a user name or password");
-  const seen: Seen = { wasSent: false, status: 0, codings: [] };
-  const dispatcher = agent.compose(watch(seen));
-  // Node's types describe its own copy of undici, which differs from the package in details that do not matter here.
-  const response = (await fetch(url, { ...(init as UndiciInit), dispatcher }).catch((error) => {
-    init?.signal?.throwIfAborted();
-    throw new NetworkError(seen.wasSent, new URL(url).origin, error.cause ?? error);
-  })) as unknown as Response;
-  const { body, statusText, headers } = response;
-  const { status, codings } = seen;
-  if (status === 421) return new Response(body, { status, statusText, headers });
-  return body && codings.length > 0 ? new Response(decompress(body, codings), response) : response;
+export async function proxiedFetch(url: string | URL, init: RequestInit = {}, agent = sharedAgent()) {
+  const { origin, pathname, search } = new URL(url);
+  if (hasCredentials(url)) throw new NetworkError(false, origin, "this URL cannot hold a user name or password");
+  const { method = "GET", body, signal, redirect = "follow" } = init;
+  const given = Object.fromEntries(new Headers(init.headers));
+  // A range of a compressed body cannot be decompressed.
+  const encodings = given.range ? "identity" : "gzip, deflate";
+  let wasSent = false;
+  const following = redirect === "follow" ? [interceptors.redirect({ maxRedirections: MAX_REDIRECTS })] : [];
+  const answer = await agent
+    .compose([watch(() => (wasSent = true)), ...following])
+    .request({
+      origin,
+      path: pathname + search,
+      method,
+      headers: { accept: "*/*", "accept-encoding": encodings, "user-agent": `toolsheet/${VERSION}`, ...given },
+      body: (body instanceof URLSearchParams ? String(body) : body) as Dispatcher.RequestOptions["body"],
+      signal,
+      headersTimeout: 0,
+      bodyTimeout: 0,
+    })
+    .catch((error) => {
+      signal?.throwIfAborted();
+      throw new NetworkError(wasSent, origin, error);
+    });
+  return responseOf(answer, method);
 }

@@ -4,6 +4,7 @@ import { ToolError } from "../../api/errors.js";
 import type { HttpSource } from "../../api/sources.js";
 import type { SourceUse } from "../../app/binding.js";
 import { UpstreamError } from "../../util/errors.js";
+import { BODILESS } from "../../util/proxied-fetch.js";
 import { clip } from "../../util/text.js";
 import type { HttpClient } from "./client.js";
 import { exchange } from "./exchange.js";
@@ -11,7 +12,6 @@ import type { Reply } from "./send.js";
 
 const SAFE_METHODS = ["GET", "HEAD", "OPTIONS"];
 const CUT = "The body of the API's error was cut short, or is over limits.response.";
-const BODILESS = [204, 205, 304];
 /** `encodeURIComponent` leaves dots alone, so an id of `..` would turn `/projects/ID/issues` into `/issues`. */
 const DOT_SEGMENT = /^[^?#]*[/\\](\.|%2e){1,2}($|[/\\?#])/i;
 

@@ -3,7 +3,6 @@
 import type { NoteWrite } from "../../app/effects/door.js";
 import { type Effect, messageOf, UpstreamError } from "../../util/errors.js";
 import { omit } from "../../util/json.js";
-import { VERSION } from "../../util/package.js";
 import { type Fetch, NetworkError, proxiedFetch } from "../../util/proxied-fetch.js";
 import { readUpTo } from "../../util/streams.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
@@ -58,8 +57,7 @@ export async function sendHop(
   { signal, noteWrite, fetch = proxiedFetch }: Terms,
 ): Promise<Response> {
   signal.throwIfAborted();
-  const init = { method, body, headers: { "user-agent": `toolsheet/${VERSION}`, ...headers }, signal };
-  return fetch(url, { ...(init as RequestInit), redirect: "manual" }).catch((error) => {
+  return fetch(url, { method, body, headers, signal, redirect: "manual" } as RequestInit).catch((error) => {
     if (error instanceof NetworkError && error.wasSent) noteWrite?.("unknown");
     throw error;
   });

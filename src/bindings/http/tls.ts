@@ -7,7 +7,8 @@ import { createSecureContext, rootCertificates, type SecureContext } from "node:
 import type { Dispatcher } from "undici";
 import { codeOf, messageOf, UpstreamError } from "../../util/errors.js";
 import { type Dict, mapValues } from "../../util/json.js";
-import { type Fetch, proxiedAgent, proxiedFetch } from "../../util/proxied-fetch.js";
+import { proxiedAgent } from "../../util/proxied-agent.js";
+import { type Fetch, proxiedFetch } from "../../util/proxied-fetch.js";
 
 const fault = (message: string) => Object.assign(new UpstreamError(message), { wasSent: false });
 
