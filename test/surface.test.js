@@ -131,6 +131,10 @@ test.each([
   expect((await toolsheet(join(copyOfFixture(), name), ["test"])).stdout).toContain(`${count} passed, 0 failed`);
 });
 
+test("the fixture of failures passes its own tests", async () => {
+  expect((await toolsheet(join(copyOfFixture(), "failures"), ["test"])).stdout).toContain("2 passed, 0 failed");
+});
+
 test("the fixture of retries passes its own tests", async () => {
   expect((await toolsheet(join(copyOfFixture(), "retries"), ["test"])).stdout).toContain("1 passed, 0 failed");
 });

@@ -7,13 +7,19 @@ import type { HttpClient } from "./http/client.js";
 import { oauthShape } from "./http/oauth-spec.js";
 import { DEFAULT_ITEMS, DEFAULT_RETRIES, type HttpSourceSpec, type HttpSpec, METHODS } from "./http/spec.js";
 import { tlsShape } from "./http/tls-spec.js";
-import { clientTraits, traits } from "./http/traits.js";
+import { clientTraits, JMESPATH, traits } from "./http/traits.js";
 
 const loadHandle = lazy(() => import("./http/handle.js"));
 
 const member: Shape = { anyOf: [text(), listOf(anything()), mapOf(anything())] };
 const pairs = (description: string): Shape => mapOf({ anyOf: [text(), listOf(member), mapOf(member)] }, description);
 const orReference = (shape: Shape): Shape => ({ description: shape.description, anyOf: [shape, text()] });
+
+const failIf: Shape = {
+  description:
+    "A test of a 2xx body that fails the call, such as `!ok`. By default GraphQL's errors do. With false, nothing does.",
+  anyOf: [{ type: "boolean" }, text()],
+};
 
 const pages = record(
   {
@@ -59,6 +65,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
         "The message to fail with, by status.",
         matching("^[3-5]\\d\\d$", "a status from 300 to 599"),
       ),
+      failIf,
       full: flag("Gives { status, headers, body }."),
       pages,
       partial: flag("Lets a `select`, a step or a handler work on a list of `pages` that was cut short."),
@@ -78,17 +85,21 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
         basic: record({ username: text(), password: text() }, "Basic authentication.", ["username", "password"]),
         oauth: oauthShape,
         tls: tlsShape,
+        failIf,
         retries: {
           type: "integer",
           minimum: 0,
-          description: `The most retries of an idempotent request after a 429 or 503. Default ${DEFAULT_RETRIES}.`,
+          description: `The most retries of a read or an idempotent request that the API was too busy for. Default ${DEFAULT_RETRIES}.`,
         },
       },
       undefined,
       ["url"],
     ),
     check: checkSource,
-    traits: (spec) => ({ ...clientTraits(spec), replyKeys: ["status", "headers", "body", "base64"] }),
+    traits: (spec) => ({
+      ...clientTraits(spec, spec.failIf ? [JMESPATH] : []),
+      replyKeys: ["status", "headers", "body", "base64"],
+    }),
     handle: {
       type: "HttpSource",
       make: (use): HttpSource => ({

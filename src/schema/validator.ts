@@ -1,6 +1,7 @@
 import { Ajv2020, type ValidateFunction } from "ajv/dist/2020.js";
 import formats from "ajv-formats";
 import { canonicalJson, mapValues, toList } from "../util/json.js";
+import { isBase64 } from "../util/text.js";
 import { toRegExp } from "./pattern.js";
 import { constraintsOf, mapSubschemas, type Schema, type SchemaObject } from "./walk.js";
 
@@ -23,6 +24,8 @@ function createAjv(): Ajv2020 {
   formats.default(ajv, { keywords: false });
   // The library's own `url` refuses localhost and private addresses.
   ajv.addFormat("url", (text) => /^(https?|ftp):\/\/\S+$/i.test(text) && URL.canParse(text));
+  // Its `byte` takes any text that has one empty line.
+  ajv.addFormat("byte", isBase64);
   // `forAjv` puts these keywords in place of, or beside, the standard ones.
   ajv.addKeyword({ keyword: "fractionalStep", type: "number", errors: false, validate: isOnStep });
   ajv.addKeyword({ keyword: "exactInteger", type: "number", errors: false, validate: isExact });

@@ -65,3 +65,9 @@ export function plural(count: number, noun: string): string {
 }
 
 export const isHeaderName = (name: string) => /^[\w!#$%&'*+.^`|~-]+$/.test(name);
+
+/** Whether text is what an encoder writes, on one line or several. Node's decoder takes any text, and skips the rest. */
+export function isBase64(text: string): boolean {
+  const joined = text.replace(/\r?\n/g, "");
+  return Buffer.from(joined, "base64").toString("base64") === joined;
+}

@@ -78,7 +78,12 @@ describe.each(["http", "mcp"])("an %s source", (kind) => {
     [
       "RFC 8693",
       { audience: "api", scope: "a b", resource: "https://api.example.com/" },
-      { grant_type: EXCHANGE, subject_token: "own-ada", subject_token_type: ACCESS_TOKEN },
+      {
+        grant_type: EXCHANGE,
+        subject_token: "own-ada",
+        subject_token_type: ACCESS_TOKEN,
+        requested_token_type: ACCESS_TOKEN,
+      },
     ],
     [
       "Entra",

@@ -207,8 +207,32 @@ describe("a part is never given as the whole", () => {
     const byDay = await outcomeOf(daily, { get: "/", query: { n: 1 }, pages: { next: { page: "n" } } });
     expect(byDay.truncated).toBe(true);
     const pages = { items: "data", hasMore: "more", next: { cursor: "next", param: "at" } };
-    const vanishing = ({ at }) => [at ? null : { data: [1], more: true, next: "x" }];
+    const vanishing = ({ at }) => (at ? ["", {}, 204] : [{ data: [1], more: true, next: "x" }]);
     expect(await outcomeOf(vanishing, { get: "/", pages })).toEqual({ items: [1], truncated: true });
+  });
+
+  test("a page that a cursor led to is not empty because its body is", async () => {
+    const http = { get: "/", pages: { items: "d", next: { cursor: "next", param: "at" } } };
+    const endingWith = (...last) => outcomeOf(({ at }) => (at ? last : [{ d: [1], next: "x" }]), http);
+    for (const body of ["", null]) expect(await endingWith(body)).toMatch(/^error: .*page 2 .*with nothing/);
+    for (const last of [[{}], ["", {}, 204], [{ d: [], text: "Done." }]])
+      expect(await endingWith(...last)).toEqual({ items: [1], truncated: false });
+  });
+
+  test.each([
+    ["next_cusor", { next_cursor: "x" }, "next_cursor"],
+    ["mata.next", { meta: { next: "x" } }, "meta"],
+    ["@odata.nextLnk", { "@odata.nextLink": "x" }, "@odata.nextLink"],
+    ['meta."next-pgae"', { meta: { "next-page": "x" } }, "next-page"],
+    ["@odata.nextLink", { "@odata.deltaLink": "x" }],
+    ["meta.next_page", { meta: { per_page: 5 } }],
+    ["meta.next", {}],
+    ["not_null(next)", { text: "x" }],
+  ])("the cursor %s, absent from %j, is a near miss of %s", async (cursor, rest, meant) => {
+    const pages = { items: "d", next: { cursor, param: "c" } };
+    expect(await outcomeOf(() => [{ d: [1], ...rest }], { get: "/", pages })).toEqual(
+      meant ? expect.stringContaining(`but it has "${meant}"`) : { items: [1], truncated: false },
+    );
   });
 
   test("a cursor whose key is spelt in another style is an error, and not the end", async () => {

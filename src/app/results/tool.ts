@@ -1,7 +1,7 @@
 import { propertiesOf, typesOf } from "../../schema/inspect.js";
 import { valueChecker } from "../../schema/parser.js";
 import type { SchemaObject } from "../../schema/walk.js";
-import { type Dict, isObject, own, pick } from "../../util/json.js";
+import { type Dict, isObject, omit, own, pick } from "../../util/json.js";
 import { Media } from "../../util/media.js";
 import { refuseUnflagged } from "../value/facts.js";
 import { dataOf } from "../value/value.js";
@@ -44,7 +44,11 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
       content: Dict[];
     };
     result.content.forEach(assertBlock);
-    result.content = shortenBlocks(result.content, limits.result);
+    result.content = shortenBlocks(result.content, limits.result).map((block) =>
+      block.type === "image"
+        ? { ...omit(block, ["data", "mimeType"]), ...binaryBlock(name, String(block.mimeType), String(block.data)) }
+        : block,
+    );
     if (result.isError || !(output || isObject(given.structuredContent))) return result;
     if (given.structuredContent === undefined) {
       throw new Error(`"${name}" has an output schema, but its handler returned content with no structuredContent.`);
@@ -64,7 +68,7 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
     if (body instanceof Uint8Array && value.kind === "media" && (value.mimeType || !output)) {
       const media = value.mimeType ? new Media(value.mimeType, body) : Media.of(body);
       if (typeof media.body !== "string")
-        return { content: [binaryBlock(name, media.mimeType, redactor.bytes(media.body))] };
+        return { content: [binaryBlock(name, media.mimeType, redactor.bytes(media.body).toString("base64"))] };
       body = media.body;
     }
     if (output) {
@@ -79,9 +83,15 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
   };
 };
 
-function binaryBlock(name: string, mimeType: string, bytes: Buffer): Dict {
-  const [type] = mimeType.split("/");
-  const data = bytes.toString("base64");
-  if (type === "image" || type === "audio") return { type, data, mimeType };
+/** Model APIs refuse a whole request that has an image of another type, so any other goes as a file. */
+const SHOWN_IMAGE = /^image\/(png|jpeg|gif|webp)$/;
+
+function binaryBlock(name: string, mimeType: string, data: string): Dict {
+  const essence = mimeType
+    .toLowerCase()
+    .replace(/\s*;.*/s, "")
+    .replace("image/jpg", "image/jpeg");
+  if (SHOWN_IMAGE.test(essence)) return { type: "image", data, mimeType: essence };
+  if (essence.startsWith("audio/")) return { type: "audio", data, mimeType };
   return { type: "resource", resource: { uri: `result://${name}`, mimeType, blob: data } };
 }

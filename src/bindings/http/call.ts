@@ -7,7 +7,8 @@ import { activeMasks } from "../../app/value/withhold.js";
 import { omit } from "../../util/json.js";
 import { HttpClient } from "./client.js";
 import { type Exchange, exchange } from "./exchange.js";
-import { dataIn, failureOf, publicHeaders, valueIn } from "./reply.js";
+import { dataIn, failureOf, isLabelledJson, notTextError, publicHeaders, valueIn } from "./reply.js";
+import { failureFinder } from "./reported-failure.js";
 import { type HttpRequest, requestBuilder } from "./request.js";
 import type { Reply } from "./send.js";
 import { type HttpSpec, targetOf } from "./spec.js";
@@ -22,6 +23,7 @@ export async function httpHandler(spec: HttpSpec, bound: BindContext<HttpClient>
 
   function fullValue(reply: Reply, call: Call): unknown {
     const body = dataIn(reply);
+    if (body instanceof Uint8Array && isLabelledJson(reply)) throw notTextError(reply);
     const isMasked = activeMasks(action.masks, call).length > 0;
     // A mask refuses text and bytes, in which it can find no key. Inside an object they would get past it.
     if (isMasked && (typeof body === "string" || body instanceof Uint8Array)) return body;
@@ -34,14 +36,20 @@ export async function httpHandler(spec: HttpSpec, bound: BindContext<HttpClient>
     const request = build(scope);
     const client = source ? await bound.source(source) : new HttpClient({ url: "" }, { root, scope, secrets });
     const usual = { signal, maxBytes: limits.response, deadline: Date.now() + bound.timeoutOf(call), accepts: spec.ok };
-    const send = (each: HttpRequest, terms?: Partial<Exchange["terms"]>) =>
-      exchange(door, call, {
+    const failureIn = await failureFinder(spec, spec.failIf ?? client.failIf, secrets);
+    async function send(each: HttpRequest, terms?: Partial<Exchange["terms"]>): Promise<Reply> {
+      const reply = await exchange(door, call, {
         source,
         client,
         request: { ...each, headers: { ...each.headers, ...trace } },
         writes,
         terms: { ...usual, ...terms },
+        isFailure: (given) => failureIn(given) !== undefined,
       });
+      const failure = failureIn(reply);
+      if (failure) throw failure;
+      return reply;
+    }
     if (readPages) return data(await readPages({ build: (amend) => build(scope, amend), send, scope, signal, call }));
 
     const reply = await send(request);
@@ -49,6 +57,10 @@ export async function httpHandler(spec: HttpSpec, bound: BindContext<HttpClient>
     if (spec.full) return data(fullValue(reply, call));
     if (request.method === "HEAD") return data(omit(Object.fromEntries(reply.headers), ["set-cookie"]));
     if (reply.bytes.length === 0) return data(entry.kind === "tool" ? undefined : "");
-    return valueIn(reply);
+    const value = valueIn(reply);
+    // A step or a handler may want a file's bytes, but a `select` can find nothing in them.
+    const needsData = action.select !== undefined || (bound.isRead && isLabelledJson(reply));
+    if (needsData && value.body instanceof Uint8Array) throw notTextError(reply);
+    return value;
   };
 }

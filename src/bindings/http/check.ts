@@ -71,7 +71,14 @@ function checkPages(spec: HttpSpec, { items, next, hasMore }: Pages, checker: Ch
     refuse([method], `"${name}" changes with each page, so it cannot be in the path`, "Move it to `query`.");
 }
 
-export function checkSource({ url, ...rest }: HttpSourceSpec, checker: Checker): void {
+function checkFailIf(failIf: unknown, checker: Checker): void {
+  if (typeof failIf === "string" && !isBareKey(failIf)) checker.expression(failIf, ["failIf"]);
+  if (failIf === true)
+    keyRefuser(checker)(["failIf"], "every call would fail", 'Write a test such as "!ok", or false.');
+}
+
+export function checkSource({ url, failIf, ...rest }: HttpSourceSpec, checker: Checker): void {
+  checkFailIf(failIf, checker);
   checkUrl(checker, "url", checker.template(url, ["url"], "never"), false);
   checkHeaderNames(checker, rest.headers);
   checkOAuth(rest, checker);
@@ -95,6 +102,7 @@ export function checkSpec(spec: HttpSpec, checker: Checker): void {
     if (spec.ok?.includes(Number(status)))
       refuse(["errors", status], `${status} is in ok too, so it is never an error`, "Remove one.");
   }
+  checkFailIf(spec.failIf, checker);
   if (spec.pages) checkPages(spec, spec.pages, checker);
   if (body && (method === "get" || method === "head"))
     refuse([body], `${method} cannot have a body`, "Use `query`, or post.");

@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Connection, Secrets, SourceContext } from "../../app/binding.js";
 import type { Requester } from "../../app/call.js";
 import type { Redactor } from "../../app/redact.js";
@@ -11,14 +10,11 @@ import { basicAuthorization, headersOfUrl } from "./basic.js";
 import { Credentials } from "./credentials.js";
 import type { Tokens } from "./oauth.js";
 import { encodeHeaders, encodePairs, fillHeaders, type HttpRequest } from "./request.js";
+import { type RetryTerms, retrier } from "./retry.js";
 import { discard, type Hop, httpUrl, type Reply, send, sendHop, type Terms } from "./send.js";
 import { DEFAULT_RETRIES, type HttpSourceSpec } from "./spec.js";
 
-const IDEMPOTENT = ["GET", "HEAD", "PUT", "DELETE"];
-
-export interface CallTerms extends Terms {
-  /** When the call times out, as `Date.now()` counts. No retry waits past it. */
-  deadline: number;
+export interface CallTerms extends Terms, RetryTerms {
   /** Whose token is traded, if the source acts as the caller. */
   requester?: Requester;
   /** Refuses a redirect that leaves the base URL. */
@@ -30,27 +26,6 @@ function basicIn({ basic }: HttpSourceSpec, scope: Scope): string | undefined {
   const values = referencesIn(basic).map((reference) => lookUp(reference, scope));
   if (!basic || (values.length > 0 && !values.some(Boolean))) return undefined;
   return basicAuthorization(fillIfComplete(basic.username, scope) ?? "", fillIfComplete(basic.password, scope) ?? "");
-}
-
-function retryDelay({ headers }: Response, retries: number): number {
-  const asked = headers.get("retry-after") ?? "";
-  if (/^\d*\.?\d+$/.test(asked)) return Math.ceil(Number(asked) * 1000);
-  // `Date.parse` finds a date in almost any text, but HTTP's dates all have a time of day.
-  const wait = /\d:\d\d:\d/.test(asked) ? Date.parse(asked) - Date.now() : Number.NaN;
-  return Number.isNaN(wait) ? 250 * 2 ** retries : Math.max(0, wait);
-}
-
-/** Gives a function that says whether to send a request again, once it has waited as long as the API asks. */
-export function retrier({ deadline, signal }: CallTerms, most: number) {
-  let retries = 0;
-  return async (method: string, response: Response): Promise<boolean> => {
-    if (![429, 503].includes(response.status) || !IDEMPOTENT.includes(method)) return false;
-    const wait = retryDelay(response, retries);
-    if (retries++ === most || Date.now() + wait >= deadline) return false;
-    await discard(response);
-    await sleep(wait, undefined, { signal });
-    return true;
-  };
 }
 
 function redacted(reply: Reply, redactor: Redactor): Reply {
@@ -71,6 +46,7 @@ export class HttpClient implements Connection {
   readonly #credentials: Credentials;
   readonly #secrets: Secrets;
   readonly retries: number;
+  readonly failIf: HttpSourceSpec["failIf"];
 
   constructor(spec: HttpSourceSpec, context: SourceContext) {
     const { scope, secrets } = context;
@@ -80,6 +56,7 @@ export class HttpClient implements Connection {
     this.#base = URL.canParse(address) ? base : address;
     this.#secrets = secrets;
     this.retries = spec.retries ?? DEFAULT_RETRIES;
+    this.failIf = spec.failIf;
     this.#query = [fixedQuery, encodePairs(fillMembers(spec.query, scope))].filter(Boolean).join("&");
     this.#headers = encodeHeaders({ authorization: basicIn(spec, scope) ?? null, ...fillHeaders(spec.headers, scope) });
     this.#credentials = new Credentials(spec, context);

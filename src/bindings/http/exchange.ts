@@ -4,8 +4,9 @@ import type { Call } from "../../app/call.js";
 import type { Door } from "../../app/effects/door.js";
 import { digest } from "../../util/cache.js";
 import { cannedFormOf, cannedResponse, sentOf } from "./canned.js";
-import { type CallTerms, type HttpClient, retrier } from "./client.js";
+import type { CallTerms, HttpClient } from "./client.js";
 import type { HttpRequest } from "./request.js";
+import { retrier } from "./retry.js";
 import { type Reply, readReply } from "./send.js";
 
 export interface Exchange {
@@ -16,6 +17,8 @@ export interface Exchange {
   /** The address as its author gave it, if that differs from the request's path and query. */
   address?: string;
   terms: Omit<CallTerms, "noteWrite" | "requester">;
+  /** Whether a reply reports a failure in its body, so that its status does not show that a write took effect. */
+  isFailure?(reply: Reply): boolean;
   /** The signal with which a handler may give up on it. */
   signal?: AbortSignal | null;
 }
@@ -24,6 +27,7 @@ export interface Exchange {
 type Kept = Omit<Reply, "headers"> & { headers: [string, string][] };
 
 const kept = (reply: Reply): Kept => ({ ...reply, headers: [...reply.headers] });
+const revived = (reply: Kept): Reply => ({ ...reply, headers: new Headers(reply.headers) });
 
 /** The same in each run, although a multipart body has another boundary each time. */
 function contentOf({ headers, body = "" }: HttpRequest): string | Uint8Array {
@@ -34,7 +38,8 @@ function contentOf({ headers, body = "" }: HttpRequest): string | Uint8Array {
 }
 
 export async function exchange(door: Door, call: Call, given: Exchange): Promise<Reply> {
-  const { source, client, request, writes, terms, signal } = given;
+  const { source, client, request, writes, signal } = given;
+  const terms = { ...given.terms, onlyReads: !writes };
   const { method, path, query, link } = request;
   const reply = await door.send<Kept>(call, {
     source,
@@ -52,7 +57,7 @@ export async function exchange(door: Door, call: Call, given: Exchange): Promise
         if (signal?.aborted) noteWrite("unknown");
       }
     },
-    effectOf: ({ effect }) => effect,
+    effectOf: (reply) => (reply.effect && given.isFailure?.(revived(reply)) ? "unknown" : reply.effect),
     canned: {
       sent: () => sentOf(request),
       write: (answer) => cannedFormOf({ ...answer, headers: new Headers(answer.headers) }),
@@ -64,5 +69,5 @@ export async function exchange(door: Door, call: Call, given: Exchange): Promise
       },
     },
   });
-  return { ...reply, headers: new Headers(reply.headers) };
+  return revived(reply);
 }

@@ -1,15 +1,15 @@
 // The ways in which APIs lead from one page of a list to the next.
 
 import { ToolError } from "../../api/errors.js";
-import { applySelect, parseSelect } from "../../app/value/select.js";
 import { isCallers, referencesIn } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, isObject, omit, own, pick, valueAt } from "../../util/json.js";
 import { asText } from "../../util/text.js";
 import { withoutCredentials } from "../../util/url-credentials.js";
+import { isBlank, nearMissIn, readPath } from "./body-path.js";
 import type { Amend, HttpRequest } from "./request.js";
 import type { Reply } from "./send.js";
-import { type HttpSpec, isBareKey, type Pages, placeOfParameter } from "./spec.js";
+import { type HttpSpec, type Pages, placeOfParameter } from "./spec.js";
 
 export interface Page {
   reply: Reply;
@@ -35,27 +35,21 @@ export interface Pager {
 
 export type Build = (amend?: Amend) => HttpRequest;
 
-/** Reads a key of the body, or else a JMESPath expression. */
-export function readPath(body: unknown, path: string): unknown {
-  const member = isObject(body) ? own(body, path) : undefined;
-  return member !== undefined || isBareKey(path) ? member : applySelect(parseSelect(path), body);
+/**
+ * Gives a function that reads each page's cursor or link. Its absence ends the list, so a path that is only misspelt
+ * must not pass for that. Once the path has found something, it is known to be right.
+ */
+function nextReader(path: string): (page: Page) => unknown {
+  let hasFound = false;
+  return ({ body }) => {
+    const value = readPath(body, path);
+    hasFound ||= !isBlank(value);
+    const miss = hasFound ? undefined : nearMissIn(body, path);
+    if (!miss) return value;
+    const fix = `Correct the path or, if it is right, write it as not_null(${path}).`;
+    throw new ToolError(`The API's answer has no "${miss.key}" (pages.next), but it has "${miss.meant}". ${fix}`);
+  };
 }
-
-const looseName = (key: string) => key.replace(/[_-]/g, "").toLowerCase();
-
-/** Reads a cursor or a link. Its absence ends the list, so a path that is only misspelt must not pass for that. */
-function readNext(body: unknown, path: string): unknown {
-  const value = readPath(body, path);
-  const keys = path.split(".");
-  const [parent, key = ""] = [valueAt(body, keys.slice(0, -1)), keys.at(-1)];
-  if (!isBlank(value) || !isObject(parent) || Object.hasOwn(parent, key)) return value;
-  const meant = Object.keys(parent).find((other) => looseName(other) === looseName(key));
-  if (meant === undefined) return value;
-  throw new ToolError(`The API's answer has no "${key}" (pages.next), but it has "${meant}".`);
-}
-
-const isBlank = (value: unknown) =>
-  value === undefined || value === null || value === false || ['""', "[]", "{}"].includes(JSON.stringify(value));
 
 /** The target of `rel="next"`, as RFC 8288 writes it. A target or a quoted parameter may hold commas. */
 function nextLink(header: string): string | undefined {
@@ -110,7 +104,7 @@ function withValue(data: unknown, [key, ...rest]: string[], value: unknown): unk
 export function pagerOf(spec: HttpSpec, { next }: Pages, build: Build): Pager {
   if (next === "link") return byLink(spec, build, ({ reply }) => nextLink(reply.headers.get("link") ?? ""));
   const { url, cursor, offset } = next;
-  if (url !== undefined) return byLink(spec, build, ({ body }) => readNext(body, url));
+  if (url !== undefined) return byLink(spec, build, nextReader(url));
 
   const place = placeOfParameter(spec) ?? [];
   let start: unknown;
@@ -124,10 +118,11 @@ export function pagerOf(spec: HttpSpec, { next }: Pages, build: Build): Pager {
     position: asText(value),
   });
   if (cursor !== undefined) {
+    const cursorIn = nextReader(cursor);
     return {
       first,
-      after({ body }) {
-        const value = readNext(body, cursor);
+      after(page) {
+        const value = cursorIn(page);
         return isBlank(value) ? undefined : requestFor(value);
       },
     };

@@ -10,6 +10,7 @@ import { untilAborted } from "../until-aborted.js";
 import type { OAuth } from "./oauth-spec.js";
 
 const LIMITS = { milliseconds: 30_000, maxBytes: 2 ** 20 };
+const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
 const MAX_REDIRECTS = 5;
 /** A token is renewed when this fraction of its lifetime has passed. */
 const USABLE_SHARE = 0.9;
@@ -31,7 +32,7 @@ function grantOf({ grant, scope, audience, resource }: OAuth, subject?: string):
     ];
   return [
     "urn:ietf:params:oauth:grant-type:token-exchange",
-    { subject_token: subject, subject_token_type: "urn:ietf:params:oauth:token-type:access_token", ...target },
+    { subject_token: subject, subject_token_type: ACCESS_TOKEN, requested_token_type: ACCESS_TOKEN, ...target },
   ];
 }
 

@@ -9,9 +9,10 @@ import { digest } from "../../util/cache.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, isObject, valueAt } from "../../util/json.js";
 import { clip, plural } from "../../util/text.js";
+import { readPath } from "./body-path.js";
 import type { CallTerms } from "./client.js";
-import { aimAt, type Build, type Page, type PageRequest, pagerOf, readPath } from "./next-page.js";
-import { dataIn, failureOf, statusError } from "./reply.js";
+import { aimAt, type Build, type Page, type PageRequest, pagerOf } from "./next-page.js";
+import { dataIn, failureOf, notTextError, statusError } from "./reply.js";
 import type { HttpRequest } from "./request.js";
 import type { Reply } from "./send.js";
 import { DEFAULT_ITEMS, type HttpSpec, type Pages } from "./spec.js";
@@ -54,6 +55,7 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
 
   function pageIn(reply: Reply): Page {
     const body = dataIn(reply);
+    if (body instanceof Uint8Array) throw notTextError(reply);
     const items = pages.items === undefined ? body : readPath(body, pages.items);
     if (Array.isArray(items)) return { reply, body, items };
     // Some APIs write an empty list as null, or answer with nothing. A missing key may be a mistake or an error.
@@ -115,7 +117,10 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
       if (bytes > limits.response) return "limits.response";
 
       const page = pageIn(reply);
-      // If the last page said that more follow, a page with no body is not taken for the end.
+      // Only a 204 says that nothing is what the API meant to send.
+      if (isPromised && page.body === null && reply.status !== 204)
+        throw new UpstreamError(`The API led to page ${count} of the list, and then answered it with nothing.`);
+      // A 204 has no place for `hasMore`, so there the previous page's value stands.
       const more: boolean | undefined = hasMore(page) ?? (isPromised && pages.hasMore !== undefined ? true : undefined);
       const next = more === false ? undefined : pager.after(page);
       const identity = page.items.length > 0 ? identityOf(page.items) : undefined;

@@ -7,9 +7,10 @@ import { data, type Value } from "../../app/value/value.js";
 import { fillText, parseTemplate, type Scope } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, own, parseJson } from "../../util/json.js";
-import { decoderFor, Media } from "../../util/media.js";
+import { decode, encodingOf, Media } from "../../util/media.js";
 import { parseExactJson } from "../../util/numbers.js";
-import { clip } from "../../util/text.js";
+import { clip, plural } from "../../util/text.js";
+import { quotaResetOf } from "./retry.js";
 import type { Reply } from "./send.js";
 import type { HttpSpec } from "./spec.js";
 
@@ -22,14 +23,24 @@ function typeOf({ headers }: Reply): { mimeType?: string; charset?: string } {
   return { mimeType: essence, charset: params.get("charset") ?? undefined };
 }
 
-const retryNote = ({ headers }: Reply) =>
-  headers.has("retry-after") ? ` (Retry-After: ${headers.get("retry-after")})` : "";
+function retryNote(reply: Reply): string {
+  if (reply.headers.has("retry-after")) return ` (Retry-After: ${reply.headers.get("retry-after")})`;
+  const reset = quotaResetOf(reply);
+  if (!reset) return "";
+  const seconds = Math.max(0, Math.ceil((reset.getTime() - Date.now()) / 1000));
+  return ` (the rate limit resets at ${reset.toISOString()}, in ${plural(seconds, "second")})`;
+}
+
+/** The start of what an API said, for an error to quote. Secrets go first, since the cut could split one. */
+export const excerpt = (said: string, secrets: Secrets) => clip(secrets.text(said).trim(), ERROR_CHARACTERS_SHOWN);
+
+export const excerptOfBody = (reply: Reply, secrets: Secrets) =>
+  excerpt(decode(reply.bytes.subarray(0, ERROR_BYTES_DECODED), encodingOf(typeOf(reply).charset)), secrets);
 
 /** The error for a status that is not accepted, in the API's own words. */
 export function statusError(reply: Reply, secrets: Secrets): UpstreamError {
-  const { status, statusText, bytes } = reply;
-  const said = decoderFor(typeOf(reply).charset).decode(bytes.subarray(0, ERROR_BYTES_DECODED));
-  const text = clip(secrets.text(said).trim(), ERROR_CHARACTERS_SHOWN);
+  const { status, statusText } = reply;
+  const text = excerptOfBody(reply, secrets);
   const summary = `The API answered ${status}`;
   return new UpstreamError(`${summary} ${statusText}${retryNote(reply)}${text ? `: ${text}` : "."}`, { summary });
 }
@@ -77,6 +88,15 @@ export function valueIn(reply: Reply): Value {
     throw new UpstreamError("The API's answer was cut short, or is not JSON: it stops inside a value.");
   return text === undefined ? media : data(text);
 }
+
+/** The error for a body that stayed bytes, where data is needed. */
+export function notTextError(reply: Reply): UpstreamError {
+  const { mimeType = "with no type", charset = "UTF-8" } = typeOf(reply);
+  const cause = `The API's answer (${mimeType}) is not text in ${clip(charset, 40)}, so it cannot be read as data.`;
+  return new UpstreamError(`${cause} Have the API declare its charset, or decode the bytes in a handler.`);
+}
+
+export const isLabelledJson = (reply: Reply) => /[/+]json$/.test(typeOf(reply).mimeType ?? "");
 
 /** Like `valueIn`, but text that holds a JSON list or object is data under any label, and other content is unwrapped. */
 export function dataIn(reply: Reply): unknown {

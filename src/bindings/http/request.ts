@@ -12,7 +12,7 @@ import {
 import type { SchemaObject } from "../../schema/walk.js";
 import { type Dict, isObject, mapValues, membersOf, own, toList, valueAt } from "../../util/json.js";
 import { exactJson } from "../../util/numbers.js";
-import { asText } from "../../util/text.js";
+import { asText, isBase64 } from "../../util/text.js";
 import { integerMarker } from "./integers.js";
 import { type FilePart, type HttpSourceSpec, type HttpSpec, isFilePart, targetOf } from "./spec.js";
 
@@ -103,8 +103,13 @@ function fillPath(path: string, scope: Scope): string {
 function bytesOf({ text, base64 }: FilePart): Uint8Array | undefined {
   if (base64 instanceof Uint8Array) return base64;
   if (base64 === undefined) return text === undefined ? undefined : Buffer.from(asText(text));
-  if (!/^[\w+/\s-]*={0,2}\s*$/.test(asText(base64))) throw new ToolError("A file's content must be base64.");
-  return Buffer.from(asText(base64), "base64");
+  // The URL-safe alphabet is taken too, and the padding may be left out.
+  const given = asText(base64).trim().replace(/\r?\n/g, "").replaceAll("-", "+").replaceAll("_", "/");
+  if (!isBase64(given.padEnd(Math.ceil(given.length / 4) * 4, "=")))
+    throw new ToolError(
+      "A file's content must be base64, and this is not. Encode the file's bytes, even if it is text.",
+    );
+  return Buffer.from(given, "base64");
 }
 
 function encodeMultipart(parts: unknown, { multipart: written, contentTypes }: HttpSpec): FormData {

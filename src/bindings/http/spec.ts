@@ -29,6 +29,7 @@ export interface HttpSpec extends Partial<Record<Method, string>> {
   ok?: number[];
   /** Messages, by status. */
   errors?: Dict<string>;
+  failIf?: string | false;
   full?: boolean;
   pages?: Pages;
   partial?: boolean;
@@ -67,6 +68,7 @@ export interface HttpSourceSpec {
   oauth?: OAuth;
   tls?: Tls;
   retries?: number;
+  failIf?: HttpSpec["failIf"];
 }
 
 export function targetOf(spec: HttpSpec): { method: Method; path: string } {

@@ -2,10 +2,11 @@ import type { SourceTraits, Traits } from "../../manifest/traits.js";
 import { tradesToken } from "./oauth-spec.js";
 import { type HttpSourceSpec, type HttpSpec, targetOf } from "./spec.js";
 
+export const JMESPATH = "@jmespath-community/jmespath";
 const CLIENT_PACKAGES = ["undici", "lru-cache"];
 
 export function traits(spec: HttpSpec): Traits {
-  const { source, pages } = spec;
+  const { source, pages, failIf } = spec;
   const { method } = targetOf(spec);
   return {
     source,
@@ -13,7 +14,7 @@ export function traits(spec: HttpSpec): Traits {
     idempotent: method === "put" || method === "delete",
     takesReply: true,
     // A source names the client's packages once, for all of its requests.
-    packages: [...(source ? [] : CLIENT_PACKAGES), ...(pages ? ["@jmespath-community/jmespath"] : [])],
+    packages: [...(source ? [] : CLIENT_PACKAGES), ...(pages || failIf ? [JMESPATH] : [])],
   };
 }
 
