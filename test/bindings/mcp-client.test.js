@@ -292,3 +292,59 @@ test("a server of 2026-07-28 gets each call's limit too", async () => {
   const say = await callerOf({ url: (await httpForTest(root)).url });
   expect([await say("long"), await say("a")]).toEqual([expect.stringContaining("over 1 MiB"), "a"]);
 });
+
+const LONG = "9007199254740993";
+/** The answer of a server that gives its arguments back digit for digit, with no copy in the text. */
+function echo(line) {
+  const { id, method } = JSON.parse(line);
+  const properties = { id: { type: "integer" }, code: { type: "string" } };
+  const serverInfo = { name: "other", version: "1" };
+  const result = {
+    initialize: JSON.stringify({ protocolVersion: "2025-06-18", capabilities: { tools: {} }, serverInfo }),
+    "tools/list": JSON.stringify({ tools: [{ name: "say", inputSchema: { type: "object", properties } }] }),
+    "tools/call": `{"content":[],"structuredContent":{"got":${/"arguments":(\{.*?\})/.exec(line)?.[1]},"line":${JSON.stringify(line)}}}`,
+  }[method];
+  return result && `{"jsonrpc":"2.0","id":${id},"result":${result}}`;
+}
+
+test.each(["JSON", "events", "stdio"])("over %s, a long id keeps its digits both ways", async (way) => {
+  const { url } = await mockServer(({ method, body }, response) => {
+    const answer = method === "POST" && echo(body);
+    if (!answer) return response.writeHead(body.includes("notifications/") ? 202 : method === "POST" ? 400 : 405).end();
+    response.writeHead(200, { "content-type": way === "JSON" ? "application/json" : "text/event-stream" });
+    response.end(way === "JSON" ? answer : `event: message\r\ndata: ${answer.replace(",", ",\r\ndata:")}\r\n\r\n`);
+  });
+  // Like some older servers, this one exits at a request that it does not know.
+  const root = project({
+    "server.cjs": `console.log("Starting.");
+      require("readline").createInterface({ input: process.stdin }).on("line", (line) => {
+        if (!line.includes("notifications/")) console.log((${echo})(line) ?? process.exit(1));
+      });`,
+  });
+  const long = { type: ["integer", "string"], format: "int64" };
+  const say = { input: { properties: { id: long, code: long } }, mcp: { source: "other" } };
+  const mcp = way === "stdio" ? { command: ["node", join(root, "server.cjs")] } : { url };
+  const { call } = await appOf({ sources: { other: { mcp } }, tools: { say } });
+  const { got, line } = (await call("say", { id: LONG, code: LONG })).result.structuredContent;
+  expect(got).toEqual({ id: LONG, code: LONG });
+  expect([line.includes(`{"id":${LONG},"code":"${LONG}"}`), line.includes("toolsheet/")]).toEqual([true, false]);
+});
+
+test.each(["missed", "slow"])(
+  "after a handshake that is %s has outlasted a call, the next call works",
+  async (kind) => {
+    const controller = new AbortController();
+    const held = [];
+    const other = await otherServer({
+      async intercept(method) {
+        if (method !== "initialize") return;
+        controller.abort();
+        // Only one of the two handshakes is ever answered.
+        if (held.length === 0 || kind === "slow") await new Promise((release) => held.push(release) === 2 && held[0]());
+      },
+    });
+    const say = await callerOf({ url: other.url });
+    expect(await say("a", { signal: controller.signal })).toMatch(/^error/);
+    expect([await say("b"), other.words, other.sessions.size]).toEqual(["b", ["b"], 1]);
+  },
+);

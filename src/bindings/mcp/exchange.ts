@@ -4,10 +4,12 @@ import type { ToolResult } from "../../api/content.js";
 import type { Context } from "../../api/context.js";
 import type { Call } from "../../app/call.js";
 import type { Door } from "../../app/effects/door.js";
+import { plainJson } from "../../app/results/encode.js";
 import type { Result } from "../../app/value/value.js";
 import { upstreamContext } from "../../app/value/withhold.js";
 import type { Reply } from "../../manifest/tests.js";
 import { canonicalJson, type Dict, isObject } from "../../util/json.js";
+import { exactJson, parseExactJson } from "../../util/numbers.js";
 import { asText } from "../../util/text.js";
 import type { Upstream } from "./upstream.js";
 
@@ -35,7 +37,9 @@ function cannedFormOf({ content, structuredContent, isError }: ToolResult): Repl
 }
 
 export function exchange(door: Door, call: Call, given: Exchange): Promise<ToolResult> {
-  const { source, open, tool, input, writes, context, maxBytes } = given;
+  const { source, open, tool, writes, context, maxBytes } = given;
+  const input: Dict = JSON.parse(plainJson(given.input));
+  const exact = parseExactJson(exactJson(given.input)) as Dict;
   const { requester } = call;
   return door.send<ToolResult>(call, {
     source,
@@ -43,7 +47,7 @@ export function exchange(door: Door, call: Call, given: Exchange): Promise<ToolR
     writes,
     identity: () => [`${tool} ${source}`, canonicalJson(input)],
     send: async (noteWrite) =>
-      (await open()).call(tool, input, upstreamContext(context, call), { maxBytes, noteWrite, requester }),
+      (await open()).call(tool, exact, upstreamContext(context, call), { maxBytes, noteWrite, requester }),
     effectOf: ({ isError }) => (isError ? undefined : "ran"),
     canned: {
       sent: () => ({ tool, arguments: input }),

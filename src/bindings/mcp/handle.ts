@@ -2,7 +2,6 @@
 
 import type { ToolResult } from "../../api/content.js";
 import type { SourceUse } from "../../app/binding.js";
-import { plainJson } from "../../app/results/encode.js";
 import type { Dict } from "../../util/json.js";
 import { untilAborted } from "../until-aborted.js";
 import { exchange, resultValue } from "./exchange.js";
@@ -11,9 +10,9 @@ import type { Upstream } from "./upstream.js";
 export async function callToolOf(use: SourceUse<Upstream>, tool: string, given: Dict = {}): Promise<ToolResult> {
   const { name: source, call, door, signal, open } = use;
   signal.throwIfAborted();
-  const input = JSON.parse(plainJson(use.take(given)));
+  const input = use.take(given) as Dict;
   const upstream = await door.open<Upstream>(source);
-  const writes = !upstream || !(await untilAborted(upstream.readOnlyTools(call.requester), signal)).has(tool);
+  const writes = !upstream || !(await untilAborted(upstream.readOnlyTools(call.requester, signal), signal)).has(tool);
   const context = { ...use.context, signal };
   const result = await exchange(door, call, {
     source,

@@ -12,6 +12,8 @@ import type { Fetch } from "../../util/proxied-fetch.js";
 import { withoutCredentials } from "../../util/url-credentials.js";
 import type { Tokens } from "../http/oauth.js";
 import { discard } from "../http/send.js";
+import { fromWire, toWire } from "./long-numbers.js";
+import { mapMessages } from "./map-messages.js";
 
 /**
  * Names the call that a request belongs to. Headers are all that the SDK passes from a call down to `fetch`, where this
@@ -77,11 +79,12 @@ function optionsFor(headers: Dict<string>, readerOf: ReaderOf, send: Fetch, toke
     const sent = new Headers(init?.headers);
     const reader = readerOf(sent.get(CALL_HEADER));
     sent.delete(CALL_HEADER);
-    const request = { ...init, headers: sent };
+    const request = { ...init, headers: sent, body: typeof init?.body === "string" ? toWire(init.body) : init?.body };
     const response = await (tokens ? fetchWithToken(send, tokens, url, request) : send(url, request));
     if (!response.body) return response;
     const isEventStream = response.ok && /^\s*text\/event-stream/i.test(response.headers.get("content-type") ?? "");
-    return new Response(response.body.pipeThrough(limitMessages(reader, isEventStream)), response);
+    const limited = response.body.pipeThrough(limitMessages(reader, isEventStream));
+    return new Response(mapMessages(limited, isEventStream, fromWire), response);
   }
   return { fetch, requestInit: { headers } };
 }

@@ -1,5 +1,3 @@
-import { createInterface } from "node:readline";
-import type { Readable } from "node:stream";
 import {
   Client,
   type Progress,
@@ -8,11 +6,11 @@ import {
   type Tool,
   type Transport,
 } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { ToolResult } from "../../api/content.js";
 import type { Context } from "../../api/context.js";
 import type { SourceContext } from "../../app/binding.js";
 import { fillIfComplete, fillMembers } from "../../manifest/template.js";
+import type { SchemaObject } from "../../schema/walk.js";
 import { messageOf, UpstreamError } from "../../util/errors.js";
 import type { Dict } from "../../util/json.js";
 import { VERSION } from "../../util/package.js";
@@ -29,7 +27,10 @@ import type { Tls } from "../http/tls-spec.js";
 import { overflowError } from "../overflow.js";
 import { untilAborted } from "../until-aborted.js";
 import { describeFailure, statusOf } from "./describe-failure.js";
+import { type Attempt, Handshakes } from "./handshakes.js";
 import type { Reader } from "./http-transports.js";
+import { exactArguments, exactResult, fitted, hasLongNumber } from "./long-numbers.js";
+import { StdioTransport } from "./stdio-transport.js";
 
 export interface McpSourceSpec {
   command?: string[];
@@ -53,6 +54,8 @@ export class Session {
   isRetired = false;
   #isClosed = false;
   #transport?: Transport;
+  readonly #handshakes: Handshakes;
+  #tools?: Tool[];
   #users = 0;
   #lastCall = 0;
   #callHeader?: string;
@@ -67,11 +70,38 @@ export class Session {
     private readonly fetch: Fetch,
     private readonly onClose: () => void,
   ) {
-    this.ready = (spec.url === undefined ? this.#start(spec, context) : this.#reach(spec, context)).catch((error) => {
-      void this.close();
-      const where = spec.url === undefined ? "\nAnything that its program printed is in this server's log." : "";
-      throw new UpstreamError(`The other server could not be reached: ${this.redact(describeFailure(error))}${where}`);
-    });
+    this.#handshakes = new Handshakes((attempt) =>
+      spec.url === undefined ? this.#start(attempt, spec, context) : this.#reach(attempt, spec, context),
+    );
+    this.ready = this.#handshakes.ready.then(
+      (client) => {
+        this.#transport = client.transport;
+        return Object.assign(client, { onclose: () => void this.close() });
+      },
+      (error) => {
+        void this.close();
+        const where = spec.url === undefined ? "\nAnything that its program printed is in this server's log." : "";
+        throw new UpstreamError(
+          `The other server could not be reached: ${this.redact(describeFailure(error))}${where}`,
+        );
+      },
+    );
+    // Every call that waited may have given up by the time it fails.
+    this.ready.catch(() => {});
+  }
+
+  /** Like `ready`, for a call that can give up. */
+  async connected(signal: AbortSignal): Promise<Client> {
+    await this.#handshakes.wait(signal);
+    return this.ready;
+  }
+
+  /** Only the other server knows whether it takes a long number as a number or as text. */
+  async fit(name: string, input: Dict): Promise<Dict> {
+    if (!hasLongNumber(input)) return input;
+    const tools = this.#tools ?? (await this.listTools().catch(() => []));
+    const schema = tools.find((tool) => tool.name === name)?.inputSchema;
+    return schema ? fitted(input, schema as SchemaObject) : input;
   }
 
   /** Whether the server keeps state for this connection, which it can lose. */
@@ -111,7 +141,9 @@ export class Session {
         onprogress: ({ progress, total, message }: Progress) =>
           context.progress(progress, total, message && this.redact(message)),
       };
-      return (await client.callTool({ name, arguments: input, _meta: context.trace }, options)) as ToolResult;
+      const exact = exactArguments(input);
+      const _meta = exact ? { ...context.trace, ...exact } : context.trace;
+      return exactResult((await client.callTool({ name, arguments: input, _meta }, options)) as ToolResult);
     } catch (error) {
       throw signal.aborted ? signal.reason : error;
     } finally {
@@ -127,6 +159,7 @@ export class Session {
       const { tools } = await (await this.ready).listTools(undefined, options).catch((cause) => {
         throw new UpstreamError(`The other server failed: ${this.redact(describeFailure(cause))}`, { cause });
       });
+      this.#tools = tools;
       return tools;
     });
   }
@@ -144,7 +177,7 @@ export class Session {
     // Callers come and go, and their sessions would pile up at the server if they were only abandoned.
     if (this.tokens?.redactor && this.hasId && transport instanceof StreamableHTTPClientTransport)
       await untilAborted(transport.terminateSession(), AbortSignal.timeout(GOODBYE_MS)).catch(() => {});
-    await transport?.close().catch(() => {});
+    await this.#handshakes.close();
     this.onClose();
   }
 
@@ -154,41 +187,29 @@ export class Session {
     void this.close();
   }
 
-  async #connect(transport: Transport, mode: "auto" | "legacy", onError?: (error: Error) => void): Promise<Client> {
-    if (this.#isClosed) throw new Error("The source was closed.");
+  async #connect(attempt: Attempt, transport: Transport, mode: "auto" | "legacy"): Promise<Client> {
+    if (attempt.isDropped) throw new Error("The source was closed.");
     const client = new Client({ name: "toolsheet", version: VERSION }, { versionNegotiation: { mode } });
-    this.#transport = transport;
+    attempt.transport = transport;
     await client.connect(transport);
-    return Object.assign(client, { onclose: () => void this.close(), onerror: onError });
+    return client;
   }
 
-  async #start(spec: McpSourceSpec, { root, scope, secrets }: SourceContext): Promise<Client> {
+  async #start(attempt: Attempt, spec: McpSourceSpec, { root, scope, secrets }: SourceContext): Promise<Client> {
     const [program = "", ...args] = (spec.command ?? []).map((part) => String(fillIfComplete(part, scope)));
-    const transport = new StdioClientTransport({
-      command: findProgram(root, program),
+    const transport = new StdioTransport({
+      program: findProgram(root, program),
       args,
       env: minimalEnvironment(root, fillMembers(spec.env, scope)),
       cwd: root,
-      stderr: "pipe",
-      maxBufferSize: this.maxBytes,
+      maxBytes: this.maxBytes,
+      onOverflow: () => this.#break(answerOverflow(this.maxBytes)),
+      log: (line) => process.stderr.write(`${secrets.text(line)}\n`),
     });
-    // By lines, since a secret may lie across two chunks.
-    createInterface({ input: transport.stderr as Readable }).on("line", (line) =>
-      process.stderr.write(`${secrets.text(line)}\n`),
-    );
-    return this.#connect(transport, "auto", (error) => {
-      if (!error.message.startsWith("ReadBuffer exceeded")) return;
-      try {
-        // The SDK would go on reading for two seconds before it ended the server.
-        if (transport.pid) process.kill(transport.pid);
-      } catch {
-        // The server has already exited.
-      }
-      this.#break(answerOverflow(this.maxBytes));
-    });
+    return this.#connect(attempt, transport, "auto");
   }
 
-  async #reach(spec: McpSourceSpec, { scope, secrets }: SourceContext): Promise<Client> {
+  async #reach(attempt: Attempt, spec: McpSourceSpec, { scope, secrets }: SourceContext): Promise<Client> {
     const address = fillIfComplete(spec.url, scope) ?? "";
     if (!address) throw new Error(`"${quotable(spec.url ?? "")}" does not give a URL.`);
     const url = httpUrl(address);
@@ -201,17 +222,19 @@ export class Session {
     // The SDK would hide the issuer's refusal behind a failure of its own.
     await this.tokens?.get(new AbortController().signal);
     try {
-      return await this.#connect(new StreamableTransport(...settings), "auto");
+      return await this.#connect(attempt, new StreamableTransport(...settings), "auto");
     } catch (error) {
       // The protocol says that these statuses may mean a server that has only the older transport.
       if (![400, 404, 405].includes(statusOf(error))) throw error;
-      const connecting = this.#connect(sseTransport(...settings), "legacy", (cause) => {
-        // The SDK would open a new stream, whose session has had no handshake and knows none of the calls.
-        if (cause instanceof SseError) this.#break(new Error("its event stream ended"));
-      });
-      return untilAborted(connecting, AbortSignal.timeout(SSE_CONNECT_MS)).catch((second) => {
+      const connecting = this.#connect(attempt, sseTransport(...settings), "legacy");
+      const client = await untilAborted(connecting, AbortSignal.timeout(SSE_CONNECT_MS)).catch((second) => {
         throw new Error(`${messageOf(error)}; and over HTTP+SSE: ${messageOf(second)}`);
       });
+      client.onerror = (cause) => {
+        // The SDK would open a new stream, whose session has had no handshake and knows none of the calls.
+        if (cause instanceof SseError && !attempt.isDropped) this.#break(new Error("its event stream ended"));
+      };
+      return client;
     }
   }
 }

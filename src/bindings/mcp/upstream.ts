@@ -74,9 +74,10 @@ export class Upstream implements Connection {
     signal.throwIfAborted();
     const session = this.#session(requester, maxBytes);
     const result = await session.use(async () => {
-      const client = await untilAborted(session.ready, signal);
+      const client = await session.connected(signal);
+      const sent = await untilAborted(session.fit(name, input), signal);
       signal.throwIfAborted();
-      return session.call(client, name, input, context, maxBytes).catch(async (error) => {
+      return session.call(client, name, sent, context, maxBytes).catch(async (error) => {
         if (mayBeLostSession(error)) {
           const isLost = session.hasId && (await hasLostSession(client, signal));
           // With no session to lose, the server may have been replaced by one of another revision.
@@ -100,15 +101,20 @@ export class Upstream implements Connection {
   }
 
   /** The tools that the server says change nothing. It is asked once for each session. */
-  async readOnlyTools(requester: Requester, mayRepeat = true): Promise<Set<string>> {
+  async readOnlyTools(
+    requester: Requester,
+    signal = new AbortController().signal,
+    mayRepeat = true,
+  ): Promise<Set<string>> {
     const session = this.#session(requester);
     const known = this.#readOnly.get(session);
     if (known) return known;
+    await session.use(() => session.connected(signal));
     const all = await session.listTools().catch((error) => {
       if (!mayRepeat || !mayBeLostSession(error.cause)) throw error;
       session.retire();
     });
-    if (!all) return this.readOnlyTools(requester, false);
+    if (!all) return this.readOnlyTools(requester, signal, false);
     const tools = all.filter(({ annotations }) => annotations?.readOnlyHint === true);
     const names = new Set(tools.map(({ name }) => name));
     this.#readOnly.set(session, names);
