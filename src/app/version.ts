@@ -7,6 +7,7 @@ import type { BindContext, Binding, Connection, ImportHandler } from "./binding.
 import type { Next, Router, Stage } from "./call.js";
 import { Catalog } from "./catalog.js";
 import type { ProjectContext } from "./context.js";
+import { credentialsIn } from "./credentials.js";
 import { timeoutOf } from "./deadline.js";
 import { Door } from "./effects/door.js";
 import { resolveEnv, variableReader } from "./env.js";
@@ -73,6 +74,7 @@ export async function openVersion(
   const env = resolveEnv(manifest, read);
   const secrets = Object.keys(env).filter((name) => manifest.env[name]?.secret);
   for (const value of [...secrets, STATE_KEY].map(read)) if (value) redactor.add(value);
+  for (const credential of new Set(credentialsIn(manifest, env))) redactor.add(credential);
   const seal = new Seal(read(STATE_KEY));
   for (const { code, message, hint } of await sourceWarnings(manifest, bindings, read))
     log(`warning[${code}]: ${message}. ${hint}`);

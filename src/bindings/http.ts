@@ -7,7 +7,7 @@ import type { HttpClient } from "./http/client.js";
 import { oauthShape } from "./http/oauth-spec.js";
 import { DEFAULT_ITEMS, DEFAULT_RETRIES, type HttpSourceSpec, type HttpSpec, METHODS } from "./http/spec.js";
 import { tlsShape } from "./http/tls-spec.js";
-import { clientTraits, JMESPATH, traits } from "./http/traits.js";
+import { clientTraits, credentialsOf, JMESPATH, traits } from "./http/traits.js";
 
 const loadHandle = lazy(() => import("./http/handle.js"));
 
@@ -98,6 +98,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
     check: checkSource,
     traits: (spec) => ({
       ...clientTraits(spec, spec.failIf ? [JMESPATH] : []),
+      credentials: credentialsOf(spec.url, spec),
       replyKeys: ["status", "headers", "body", "base64"],
     }),
     handle: {

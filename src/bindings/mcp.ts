@@ -1,8 +1,6 @@
-import { isDeepStrictEqual } from "node:util";
 import type { ContentBlock, ToolResult } from "../api/content.js";
 import type { McpSource } from "../api/sources.js";
 import { type Binding, scopeOf } from "../app/binding.js";
-import { plainJson } from "../app/results/encode.js";
 import { data, type Value } from "../app/value/value.js";
 import { anything, listOf, mapOf, record, text } from "../manifest/shape.js";
 import { compileData } from "../manifest/template.js";
@@ -12,9 +10,10 @@ import { Media } from "../util/media.js";
 import { lazy } from "../util/memoize.js";
 import { parseExactJson } from "../util/numbers.js";
 import { suggest } from "../util/text.js";
+import { integerMarker } from "./http/integers.js";
 import { checkOAuth, oauthShape } from "./http/oauth-spec.js";
 import { checkTls, tlsShape } from "./http/tls-spec.js";
-import { clientTraits } from "./http/traits.js";
+import { clientTraits, credentialsOf } from "./http/traits.js";
 import { exchange, resultValue, TOOL_FAILED } from "./mcp/exchange.js";
 import type { McpSourceSpec, Upstream } from "./mcp/upstream.js";
 
@@ -39,9 +38,7 @@ function valueIn({ content, structuredContent, isError }: ToolResult): Value {
   const bodies = content.map(bodyOf);
   const said = bodies.filter((body) => typeof body === "string").join("\n");
   if (isError) throw new UpstreamError(said, { summary: TOOL_FAILED });
-  // The SDK has rounded any long integer in the structured content, but its copy in the text has every digit.
-  const isRounded = /\d{16}/.test(said) && isDeepStrictEqual(parseJson(said), structuredContent);
-  const body = (isRounded ? undefined : structuredContent) ?? parseJson(said, parseExactJson) ?? (said || bodies[0]);
+  const body = structuredContent ?? parseJson(said, parseExactJson) ?? (said || bodies[0]);
   return body instanceof Media ? body : data(body ?? "");
 }
 
@@ -94,7 +91,8 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
       checker.data(rest, [], "anywhere");
     },
     traits: (spec) => ({
-      ...clientTraits(spec, ["@modelcontextprotocol/client", "which"]),
+      ...clientTraits(spec, ["@modelcontextprotocol/client", "which", "cross-spawn"]),
+      credentials: credentialsOf(spec.url, { ...spec, variables: spec.env }),
       replyKeys: ["body", "error"],
       program: spec.command && { words: spec.command },
     }),
@@ -117,6 +115,7 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
   bind(spec, bound) {
     const fill = spec.arguments && compileData(spec.arguments);
     const { name, kind, output, wrapsOutput } = bound.entry;
+    const markIntegers = integerMarker(bound.entry.input);
     const { select } = bound.action;
     const { source, tool = name } = spec;
     const fixed = {
@@ -127,7 +126,8 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
       maxBytes: bound.limits.response,
     };
     return async (given, context, call) => {
-      const input = fill ? JSON.parse(plainJson(fill(scopeOf(given, context, call)))) : given;
+      const marked = markIntegers(given);
+      const input = fill ? (fill(scopeOf(marked, context, call)) as Dict) : marked;
       const result = await exchange(bound.door, call, { ...fixed, input, context });
       // An output that is not an object is wrapped in `{ result }`. The other server's wrapper is removed here, because
       // ours is added later.

@@ -7,7 +7,17 @@ export interface Program {
   cwd?: string;
 }
 
+/** The places in which a spec has credentials, which are secrets whether or not their variables are marked. */
+export interface CredentialPlaces {
+  /** Each is a credential, or a scheme such as `Bearer` and a credential. */
+  values?: string[];
+  /** Each may have a password, or a key in its query. */
+  urls?: string[];
+  login?: { username?: string; password?: string };
+}
+
 interface Needs {
+  credentials?: CredentialPlaces;
   /** The packages that it loads from node_modules, which a bundle must carry. */
   packages?: string[];
   program?: Program;

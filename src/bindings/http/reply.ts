@@ -5,6 +5,7 @@ import { NotFoundError, ToolError } from "../../api/errors.js";
 import type { BindContext, Secrets } from "../../app/binding.js";
 import { data, type Value } from "../../app/value/value.js";
 import { fillText, parseTemplate, type Scope } from "../../manifest/template.js";
+import { isCredentialName } from "../../util/credential-names.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, own, parseJson } from "../../util/json.js";
 import { decode, encodingOf, Media } from "../../util/media.js";
@@ -54,12 +55,8 @@ export function failureOf(reply: Reply, { errors }: HttpSpec, { entry, secrets }
 }
 
 /** A credential that the API issues is not a secret that the redactor knows, so only its header's name can show it. */
-const CREDENTIAL =
-  /(^|[-_])(cookie2?|authorization|authentication(-info)?|auth|api[-_]?key|secret|password|jwt|session([-_]?id)?)$|token$/;
-const PAGE_TOKEN = /(page|next|continuation)[-_]?token$/;
-
 export const publicHeaders = ({ headers }: Reply): Dict<string> =>
-  Object.fromEntries([...headers].filter(([name]) => !CREDENTIAL.test(name) || PAGE_TOKEN.test(name)));
+  Object.fromEntries([...headers].filter(([name]) => !isCredentialName(name)));
 
 /** Whether the text opens as JSON does, and ends inside a string, a list or an object. */
 function isCutJson(text: string): boolean {

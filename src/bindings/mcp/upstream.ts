@@ -103,7 +103,7 @@ export class Upstream implements Connection {
   /** The tools that the server says change nothing. It is asked once for each session. */
   async readOnlyTools(
     requester: Requester,
-    signal = new AbortController().signal,
+    signal: AbortSignal = new AbortController().signal,
     mayRepeat = true,
   ): Promise<Set<string>> {
     const session = this.#session(requester);
