@@ -6,7 +6,7 @@ import { text } from "../manifest/shape.js";
 import { traitsOf } from "../manifest/syntax.js";
 import { fillText, isCallers, parseTemplate } from "../manifest/template.js";
 import type { Action } from "../manifest/types.js";
-import { isPlain, watchPath } from "./file/disk.js";
+import { isPlain, watchServed } from "./file/disk.js";
 
 /** An author names a folder. An extension can also make an entry for one file of a folder, under the same guards. */
 export type FolderSpec = string | { folder: string; file: string };
@@ -69,15 +69,8 @@ export const folder: Binding<FolderSpec> = {
   watch(spec, { root, dotenv, env }, { input }, onChange) {
     const [top, path] = locate(spec, env, input.path);
     if (!isPlain(path)) return undefined;
-    // A link's target is watched too, so a change is told only if the file may be read or could be before.
-    const isServed = () =>
-      import("./file/tree.js").then(({ findIn }) => findIn({ root, dotenv }, top, path)).then(Boolean, () => false);
-    let wasServed = isServed();
-    return watchPath(resolve(root, top, path), async () => {
-      const before = wasServed;
-      wasServed = isServed();
-      if ((await Promise.all([before, wasServed])).includes(true)) onChange();
-    });
+    const find = async () => (await import("./file/tree.js")).findIn({ root, dotenv }, top, path);
+    return watchServed(resolve(root, top, path), find, onChange);
   },
 };
 

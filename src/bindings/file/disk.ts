@@ -34,6 +34,17 @@ export function assertSize(path: string, { size }: Stats, limit: number): void {
     throw new ToolError(`"${path}" has ${formatBytes(size)}, over limits.response (${formatBytes(limit)}).`);
 }
 
+/** A link's target is watched too, so a change is told only if the file may be read, or could be before. */
+export function watchServed(path: string, find: () => Promise<unknown>, onChange: () => void): () => void {
+  const isServed = () => find().then(Boolean, () => false);
+  let wasServed = isServed();
+  return watchPath(path, async () => {
+    const before = wasServed;
+    wasServed = isServed();
+    if ((await Promise.all([before, wasServed])).includes(true)) onChange();
+  });
+}
+
 const stampOf = ({ ino, ctimeMs, size }: Stats) => `${ino} ${ctimeMs} ${size}`;
 
 /**
