@@ -2,7 +2,15 @@ import { isUtf8 } from "node:buffer";
 import { type Binding, scopeOf } from "../app/binding.js";
 import { data } from "../app/value/value.js";
 import { anything, flag, listOf, mapOf, oneOf, record, text } from "../manifest/shape.js";
-import { compileData, fillIfComplete, isCallers, type Scope, stringsIn } from "../manifest/template.js";
+import {
+  compileData,
+  fillIfComplete,
+  isCallers,
+  lookUp,
+  parseTemplate,
+  type Scope,
+  stringsIn,
+} from "../manifest/template.js";
 import type { Reply } from "../manifest/tests.js";
 import { UpstreamError } from "../util/errors.js";
 import { type Dict, mapValues } from "../util/json.js";
@@ -10,6 +18,7 @@ import { parseExactJson } from "../util/numbers.js";
 import { asText } from "../util/text.js";
 import { type Argument, buildArguments } from "./command/arguments.js";
 import { checkRun } from "./command/check.js";
+import { assertInFolder } from "./command/folders.js";
 import type { Exit } from "./command/process.js";
 
 interface CommandSpec {
@@ -19,7 +28,7 @@ interface CommandSpec {
   stdin?: unknown;
   cwd?: string;
   env?: Dict<string>;
-  parse?: "json" | "lines";
+  parse?: "json" | "lines" | "bytes";
   readOnly?: boolean;
 }
 
@@ -57,7 +66,7 @@ export const command: Binding<CommandSpec> = {
       stdin: anything("Text for the program's input. Other data goes as JSON."),
       cwd: text("The folder to run in. Default: the root."),
       env: mapOf(text(), "Variables for the program, beside PATH, HOME and the locale."),
-      parse: oneOf(["json", "lines"], "Gives the output as data."),
+      parse: oneOf(["json", "lines", "bytes"], "Gives the output as data or as bytes, and not as UTF-8 text."),
       readOnly: flag("Says that the program changes nothing. It is not enforced."),
     },
     "Runs one program, and gives its stdout.",
@@ -82,7 +91,7 @@ export const command: Binding<CommandSpec> = {
     gives: parse === "lines" ? "text" : undefined,
     takesReply: true,
     program: { words: stringsIn(run).map(([word]) => word), cwd },
-    packages: ["which"],
+    packages: ["cross-spawn", "which"],
   }),
 
   async bind(
@@ -91,12 +100,17 @@ export const command: Binding<CommandSpec> = {
   ) {
     const { runProgram } = await import("./command/process.js");
     const [fillStdin, fillEnv] = [compileData(spec.stdin), compileData(spec.env ?? {})];
+    const variables = stringsIn(spec.env).map(([value]) => parseTemplate(value));
+    const envOf = (scope: Scope) => {
+      for (const template of variables) assertInFolder(template, (reference) => asText(lookUp(reference, scope)));
+      return mapValues(fillEnv(scope) as Dict, asText);
+    };
     const launchOf = (scope: Scope) => ({
       root,
       program,
       args: buildArguments(written, scope, allowDash),
       cwd: fillIfComplete(spec.cwd, scope),
-      env: mapValues(fillEnv(scope) as Dict, asText),
+      env: envOf(scope),
       stdin: asText(fillStdin(scope)),
     });
 
@@ -126,11 +140,15 @@ export const command: Binding<CommandSpec> = {
         const summary = `${program} ${typeof status === "number" ? "exited with code" : "was ended by"} ${status}`;
         throw new UpstreamError(`${summary}${said ? `: ${said}` : "."}`, { summary });
       }
+      if (parse === "bytes") return { kind: "media", body: stdout };
+      if (!isUtf8(stdout)) {
+        const summary = `The output of ${program} is not UTF-8 text`;
+        const hint = "The server's author can make the program write UTF-8, or set `parse: bytes`.";
+        throw new UpstreamError(`${summary}. ${hint}`, { summary });
+      }
       const output = new TextDecoder().decode(stdout);
       if (parse === "lines") return data(output.split(/\r?\n/).filter((line) => line !== ""));
-      // Output that is clearly binary is returned as bytes.
-      if (parse !== "json")
-        return stdout.includes(0) && output.includes("\ufffd") ? { kind: "media", body: stdout } : data(output);
+      if (parse !== "json") return data(output);
       try {
         return data(parseExactJson(output));
       } catch {

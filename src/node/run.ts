@@ -4,6 +4,8 @@ import type { App } from "../app/app.js";
 import { STOPPED } from "../mcp/message.js";
 import { within } from "../util/within.js";
 
+const SIGNALS = ["SIGHUP", "SIGINT", "SIGTERM"] as const;
+
 export interface Listener {
   stopped: Promise<void>;
   stop(): Promise<void>;
@@ -26,10 +28,10 @@ export async function runUntilStopped(app: App, listener: Listener): Promise<voi
     if (app.store.redis) void app.stop();
     void listener.stop();
   };
-  process.on("SIGINT", onSignal).on("SIGTERM", onSignal);
+  for (const signal of SIGNALS) process.on(signal, onSignal);
   await listener.stopped;
   const { grace } = app.manifest.server;
   await within(grace, app.stop());
   await within(grace, app.close());
-  process.off("SIGINT", onSignal).off("SIGTERM", onSignal);
+  for (const signal of SIGNALS) process.off(signal, onSignal);
 }

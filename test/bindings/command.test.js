@@ -1,8 +1,11 @@
-import { cpSync, existsSync, readFileSync } from "node:fs";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { chmodSync, cpSync, existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, test } from "vitest";
-import { connectForTest, MODERN, serveTools, textOf } from "../support/clients.js";
-import { CHECKOUT, diagnosticsOf, project, toolsheet } from "../support/project.js";
+import { expect, onTestFinished, test } from "vitest";
+import { appOf, said } from "../support/app.js";
+import { connectForTest, MODERN, serveTools, textOf, Wire } from "../support/clients.js";
+import { BIN, baseEnv, CHECKOUT, diagnosticsOf, project, toolsheet } from "../support/project.js";
 
 const files = {
   "args.js": "console.log(JSON.stringify(process.argv.slice(2)))",
@@ -198,4 +201,97 @@ test("text beside a command is one fault, which points to steps", async () => {
   expect(await diagnosticsOf(project({ "manifest/a.yaml": { tools: { t } } }))).toMatchObject([
     { code: "two-bindings", hint: expect.stringContaining("`steps`") },
   ]);
+});
+
+const OPEN = { required: ["a"], properties: { a: {}, b: {} } };
+async function runOf(command, input = { a: "" }) {
+  const { call } = await appOf({ tools: { t: { input: OPEN, command } } });
+  return call("t", input);
+}
+
+test.each([
+  ["notes/${input.a}", "../private.txt"],
+  ["notes/${input.a}", ".."],
+  ["notes/${input.a}", "x/../../private.txt"],
+  ["notes/${input.a}", "..\\private.txt"],
+  ["notes/${input.a}", ["x", "../y"]],
+  ["--in=notes/${input.a}/x", ".."],
+  ["notes/day-${input.a}", "/../../x"],
+  ["notes/.${input.a}", "."],
+  ["notes/${input.a}${input.a}/x", "."],
+])("%s cannot leave its folder by %j", async (argument, a) => {
+  expect(said(await runOf({ run: ["echo", "--", argument] }, { a }))).toMatch(/^error: a: .*out of its folder/);
+});
+
+test("a variable keeps a value in its folder too, and other dots are left alone", async () => {
+  const inVariable = await runOf({ run: ["true"], env: { DIR: "notes/${input.a}" } }, { a: "../x" });
+  expect(said(inVariable)).toMatch(/^error: a: .*out of its folder/);
+  const run = ["echo", "../${input.a}", "origin/${input.a}/../x", "${input.b}"];
+  expect(said(await runOf({ run }, { a: "v1..v2", b: "../x" }))).toBe("../v1..v2 origin/v1..v2/../x ../x\n");
+});
+
+test.each([undefined, "lines", "json"])("output that is not UTF-8 fails, with parse: %s", async (parse) => {
+  expect(said(await runOf({ run: ["printf", '"caf\\351"'], parse }))).toMatch(/^error: .*not UTF-8.*parse: bytes/);
+});
+
+test("parse: bytes gives the output as it is", async () => {
+  const root = project();
+  cpSync(join(CHECKOUT, "test/format-1/command-bytes"), root, { recursive: true });
+  const client = await connectForTest(MODERN, root);
+  expect((await client.readResource({ uri: "made://bytes" })).contents[0].blob).toBe("Y+k=");
+});
+
+const LINGERS = { run: ["sh", "-c", "sleep 600 & echo $! > pid; wait"] };
+const pidIn = (root) => Number(readFileSync(join(root, "pid"), "utf8"));
+
+test("SIGHUP stops a server as SIGTERM does", async () => {
+  const { root, wire } = await serveTools({ t: { command: LINGERS } }, { server: { grace: "100ms" } });
+  const answer = wire.call("t");
+  await expect.poll(() => pidIn(root)).toBeGreaterThan(0);
+  wire.child.kill("SIGHUP");
+  expect([JSON.stringify(await answer), await wire.exited]).toEqual([expect.stringContaining("server stopped"), 0]);
+  await expect.poll(() => isRunning(pidIn(root))).toBe(false);
+});
+
+test.each(["SIGINT", "SIGHUP"])("%s still ends a process that does not serve, and its program too", async (signal) => {
+  const root = project({
+    "manifest/a.yaml": { tools: { t: { command: LINGERS } } },
+    "host.mjs": `import { loadProject } from ${JSON.stringify(join(CHECKOUT, "dist/index.js"))};
+      await (await loadProject({ root: "." })).callTool("t");`,
+  });
+  const child = spawn(process.execPath, ["host.mjs"], { cwd: root, env: baseEnv(), stdio: "ignore" });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  await expect.poll(() => pidIn(root)).toBeGreaterThan(0);
+  child.kill(signal);
+  expect(await once(child, "exit")).toEqual([null, signal]);
+  await expect.poll(() => isRunning(pidIn(root))).toBe(false);
+});
+
+// No Windows runs here. Node is told that it is on one, and a script in place of cmd.exe notes what it is given.
+test("on Windows, a .cmd program goes through cmd.exe with its arguments quoted", async () => {
+  const root = project({
+    "manifest/a.yaml": {
+      sources: { other: { mcp: { command: ["tool", "a&b"] } } },
+      tools: {
+        run: { input: OPEN, command: { run: ["tool", "${input.a}"] } },
+        relay: { mcp: { source: "other" } },
+      },
+    },
+    "node_modules/.bin/tool.cmd": "@echo off",
+    "cmd.sh": '#!/bin/sh\nfor last; do :; done; printf %s "$last" | tee given',
+    "windows.cjs": 'Object.defineProperty(process, "platform", { value: "win32" });',
+  });
+  chmodSync(join(root, "cmd.sh"), 0o755);
+  const wire = await Wire.open(MODERN, root, {
+    command: [process.execPath, "--require", join(root, "windows.cjs"), BIN, "serve", "--root", root],
+    env: { PATHEXT: ".cmd", comspec: join(root, "cmd.sh") },
+  });
+  const tool = join(root, "node_modules/.bin/tool.cmd");
+  expect(textOf(await wire.call("run", { a: '"&x %PATH%' }))).toBe(`""${tool}" """&x %%cd:~,%PATH%%cd:~,%""`);
+  expect(await wire.call("run", { a: "x\ny" })).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining("line breaks") }],
+  });
+  await wire.call("relay");
+  expect(readFileSync(join(root, "given"), "utf8")).toBe(`""${tool}" "a&b""`);
 });

@@ -61,6 +61,15 @@ test.each([
   [run("env", "/bin/bash", "-lc", "--", A), "bad-command"],
   [run("python3", "-c", A), "bad-command"],
   [run("node", "-e", A), "bad-command"],
+  [run("node", `--eval=${A}`), "bad-command"],
+  [run("python3", `-c${A}`), "bad-command"],
+  [run("perl", "-e", "1;", "-e", A), "bad-command"],
+  [run("node", "-r", "setup.js", "-p", A), "bad-command"],
+  [run("node", "${input.maybe}", "-p", A), "bad-command"],
+  [run("node", { when: "${input.maybe}", use: "tool.js" }, "-p", A), "bad-command"],
+  [run("bash", "+o", "posix", "-c", A), "bad-command"],
+  [run("su", "ada", "-c", A), "bad-command"],
+  [run("node", "wrap.js", "sh", "-c", A), "bad-command"],
   [{ command: { run: ["ls"], cwd: A } }, "bad-command"],
   [{ text: "a", select: "rows[" }, "bad-select"],
 ])("%j is %s", async (tool, code) => {
@@ -77,6 +86,13 @@ test.each([
   [{ text: "a", select: 'length(`{"type": "Function", "name": "x"}`)' }],
   [run("grep", "-c", A)],
   [run("python3", "tool.py", A)],
+  [run("node", "tool.js", "-p", A)],
+  [run("node", "--no-warnings", "tool.js", "-e", A)],
+  [run("node", "-r", "setup.js", "tool.js", "-p", A)],
+  [run("node", "--inspect", "--", "tool.js", "-p", A)],
+  [run("python3", "-u", "tool.py", "-c", A)],
+  [run("python3", "-m", "pytest", "-c", A)],
+  [run("bash", "tool.sh", "-c", A)],
 ])("%j is sound", async (tool) => {
   expect(await codesOf(tool)).toEqual([]);
 });

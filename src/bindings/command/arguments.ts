@@ -14,6 +14,7 @@ import {
 } from "../../manifest/template.js";
 import { toList } from "../../util/json.js";
 import { asText, clip } from "../../util/text.js";
+import { assertInFolder } from "./folders.js";
 
 /** Arguments that are used only when `when` is true, or equal to `is`. */
 export interface Conditional {
@@ -54,6 +55,7 @@ export function buildArguments(written: Argument[], scope: Scope, allowDash: str
       const textOf = (reference: Reference, value = values.get(reference)) =>
         asText(Array.isArray(value) ? value[index] : value);
       for (const template of templates) {
+        assertInFolder(template, textOf);
         const texts = template.map((part) => (typeof part === "string" ? part : textOf(part)));
         // An empty part leaves the start of the argument to the next one.
         const opening = template.slice(0, texts.findIndex(Boolean) + 1);

@@ -1,27 +1,28 @@
-import { type ChildProcess, spawn } from "node:child_process";
+import type { ChildProcessWithoutNullStreams } from "node:child_process";
 import { once } from "node:events";
 import { statSync } from "node:fs";
 import type { Socket } from "node:net";
 import { delimiter, dirname, resolve } from "node:path";
 import type { Readable } from "node:stream";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
+import spawn from "cross-spawn";
 import which from "which";
 import type { NoteWrite } from "../../app/effects/door.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, pick } from "../../util/json.js";
 import { readUpTo } from "../../util/streams.js";
 import { overflowError } from "../overflow.js";
+import { endGroup, HAS_GROUPS, trackGroup } from "./groups.js";
 
 /** The only variables that a program inherits, since the server's others may be secrets. */
 const INHERITED =
-  "HOME USER LOGNAME LANG LC_ALL TZ TMPDIR SystemRoot USERPROFILE APPDATA LOCALAPPDATA TEMP PATHEXT".split(" ");
+  "HOME USER LOGNAME LANG LC_ALL TZ TMPDIR SystemRoot USERPROFILE APPDATA LOCALAPPDATA TEMP PATHEXT ComSpec".split(" ");
 const KEPT_STDERR = 65_536;
 /**
  * How long the output must be silent after the program exits. A descendant that has left the process group could hold
  * the pipes open for ever.
  */
 const PIPE_LINGER_MS = 500;
-const HAS_GROUPS = process.platform !== "win32";
 
 export interface Launch {
   root: string;
@@ -64,18 +65,6 @@ export function findFolder(root: string, cwd = "."): string {
   throw new UpstreamError(`There is no folder ${folder} to run the program in (cwd).`);
 }
 
-const running = new Set<ChildProcess>();
-process.on("exit", () => running.forEach(endGroup));
-
-function endGroup(child: ChildProcess): void {
-  if (!running.delete(child) || child.pid === undefined) return;
-  try {
-    process.kill(HAS_GROUPS ? -child.pid : child.pid, "SIGKILL");
-  } catch {
-    // The process group has already exited.
-  }
-}
-
 async function endPipesOnceSilent(stdout: Socket, stderr: Readable): Promise<void> {
   let before: number;
   do {
@@ -87,7 +76,10 @@ async function endPipesOnceSilent(stdout: Socket, stderr: Readable): Promise<voi
   for (const pipe of [stdout, stderr]) if (pipe.readable) pipe.push(null);
 }
 
-/** Runs a program without a shell. When it ends, any processes that it started are killed too. */
+/**
+ * Runs a program without a shell, except for a `.cmd` file on Windows, whose arguments cross-spawn quotes. When it ends,
+ * any processes that it started are killed too.
+ */
 export async function runProgram(
   { root, program, args, cwd, env, stdin }: Launch,
   maxBytes: number,
@@ -100,8 +92,8 @@ export async function runProgram(
     env: minimalEnvironment(root, env),
     detached: HAS_GROUPS,
     windowsHide: true,
-  });
-  running.add(child);
+  }) as ChildProcessWithoutNullStreams;
+  trackGroup(child);
   let stderr = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-KEPT_STDERR);
