@@ -42,7 +42,7 @@ export default async function serve(options: Options): Promise<number> {
   // Before any of the project's code runs.
   guardProcess(redactor);
   if (options.http) guardStdout(redactor);
-  const output = options.http ? undefined : claimStdout(redactor);
+  const output = options.http ? undefined : claimStdout();
   let opened: Awaited<ReturnType<typeof open>>;
   try {
     opened = await open(options, redactor);

@@ -13,17 +13,55 @@ const [STDOUT, STDERR] = [1, 2];
 /** Some clients never read stderr. Past this many waiting bytes, output is dropped so that memory stays bounded. */
 const MAX_UNREAD_LOG = 8 * 2 ** 20;
 
+const WRITERS = ["write", "writev", "writeFile", "appendFile"].flatMap((name) => [name, `${name}Sync`]);
+
 type Callable = (...args: unknown[]) => unknown;
 
-/** Replaces each named function with one that rewrites its arguments first. */
-function rewriteArguments(owner: object, names: string[], rewrite: (args: unknown[]) => unknown[]): void {
+/** Has `around` make each call of the named functions. */
+function intercept(owner: object, names: string[], around: (args: unknown[], original: Callable) => unknown): void {
   const functions = owner as Record<string, Callable>;
   for (const name of names) {
     const original = functions[name];
     // A proxy keeps the properties that `util.promisify` looks for.
     if (original)
-      functions[name] = new Proxy(original, { apply: (target, self, args) => target.apply(self, rewrite(args)) });
+      functions[name] = new Proxy(original, { apply: (target, self, args) => around(args, target.bind(self)) });
   }
+}
+
+function rewriteArguments(owner: object, names: string[], rewrite: (args: unknown[]) => unknown[]): void {
+  intercept(owner, names, (args, original) => original(...rewrite(args)));
+}
+
+/** The bytes that one of the `WRITERS` is asked to write. */
+function bytesOf([, data, offset, length]: unknown[]): Buffer | undefined {
+  if (typeof data === "string") return Buffer.from(data);
+  if (Array.isArray(data)) return Buffer.concat(data);
+  if (!(data instanceof Uint8Array)) return undefined;
+  const range = isObject(offset) ? offset : { offset, length };
+  const start = typeof range.offset === "number" ? range.offset : 0;
+  return Buffer.from(data.subarray(start, typeof range.length === "number" ? start + range.length : undefined));
+}
+
+/**
+ * Loggers such as pino write to the descriptor. A write that holds a secret goes through the stream instead. Its writer
+ * is told that every byte was written, or it would send the end again.
+ */
+function redactDescriptor(stream: NodeJS.WriteStream, targets: unknown[], redactor: Redactor): void {
+  // A stream that is a file comes back here.
+  let isRedacted = false;
+  intercept(fs, WRITERS, (args, original) => {
+    const bytes = !isRedacted && targets.includes(args[0]) ? bytesOf(args) : undefined;
+    if (!bytes || !redactor.finds(bytes.toString())) return original(...args);
+    isRedacted = true;
+    try {
+      stream.write(bytes);
+    } finally {
+      isRedacted = false;
+    }
+    const callback = args.at(-1);
+    return typeof callback === "function" ? process.nextTick(callback, null, bytes.length, args[1]) : bytes.length;
+  });
+  syncBuiltinESMExports();
 }
 
 function redactWrites(stream: NodeJS.WriteStream, redactor: Redactor): void {
@@ -35,40 +73,37 @@ function redactWrites(stream: NodeJS.WriteStream, redactor: Redactor): void {
 }
 
 /** For a server whose stdout is a log, and not the protocol's stream. */
-export const guardStdout = (redactor: Redactor) => redactWrites(process.stdout, redactor);
+export function guardStdout(redactor: Redactor): void {
+  redactWrites(process.stdout, redactor);
+  redactDescriptor(process.stdout, [STDOUT, "/dev/stdout"], redactor);
+}
 
 /** Keeps secrets out of stderr, and stray errors from ending the process. */
 export function guardProcess(redactor: Redactor): void {
   redactWrites(process.stderr, redactor);
+  redactDescriptor(process.stderr, [STDERR, "/dev/stderr"], redactor);
   const log = createLog(redactor);
   process.on("uncaughtException", (error) => log("uncaught exception:", error));
   process.on("unhandledRejection", (reason) => log("unhandled rejection:", reason));
   process.setSourceMapsEnabled(true);
 }
 
-/** Gives the real stdout to its caller alone. All other writes, by stream, descriptor or child process, go to stderr. */
-export function claimStdout(redactor: Redactor): Output {
+/**
+ * Gives the real stdout to its caller alone. All other writes, by stream, descriptor or child process, go to stderr,
+ * which `guardProcess` must have guarded first.
+ */
+export function claimStdout(_redactor?: Redactor): Output {
   const real = process.stdout;
   const write = real.write.bind(real);
   let writingProtocol = false;
   Object.defineProperty(process, "stdout", { get: () => process.stderr, configurable: true });
   real.write = ((...args: Parameters<typeof real.write>) => process.stderr.write(...args)) as typeof real.write;
 
-  // Loggers such as pino write to the descriptor. So does the real stdout, when it is a file.
-  const writers = [
-    "write",
-    "writeSync",
-    "writev",
-    "writevSync",
-    "writeFile",
-    "writeFileSync",
-    "appendFile",
-    "appendFileSync",
-  ];
-  rewriteArguments(fs, writers, ([target, data, ...rest]) => {
-    if (writingProtocol || (target !== STDOUT && target !== "/dev/stdout")) return [target, data, ...rest];
-    return [STDERR, typeof data === "string" ? redactor.text(data) : data, ...rest];
-  });
+  // The real stdout writes to the descriptor too, when it is a file.
+  rewriteArguments(fs, WRITERS, ([target, ...rest]) => [
+    writingProtocol || (target !== STDOUT && target !== "/dev/stdout") ? target : STDERR,
+    ...rest,
+  ]);
   rewriteArguments(childProcess, ["spawn", "spawnSync", "execSync", "execFileSync"], ([program, ...rest]) => [
     program,
     ...rest.map((arg) => (isObject(arg) ? { ...arg, stdio: divert(arg.stdio) } : arg)),

@@ -47,7 +47,7 @@ export async function loadProject({ root, dotenv, env, ...endpointOptions }: Loa
     serveStdio() {
       const { redactor } = app;
       guardProcess(redactor);
-      return runUntilStopped(app, new StdioServer(app, process.stdin, claimStdout(redactor)));
+      return runUntilStopped(app, new StdioServer(app, process.stdin, claimStdout()));
     },
     fetch: async (request) => {
       endpoint ??= import("./endpoint.js").then((http) => http.createEndpoint(app, endpointOptions));

@@ -225,3 +225,18 @@ describe.each(ERAS)("over stdio in %s", (era) => {
     await expect.poll(await floodAndCancel(false)).toEqual({ started: 1024, refused: 76 });
   });
 });
+
+test("a secret that a logger writes to a descriptor is redacted, and counts as written", async () => {
+  const root = project({
+    "manifest/a.yaml": { env: { KEY: { secret: true } }, tools: { log: { handler: "log.mjs" } } },
+    "log.mjs": `import { write, writeSync, writevSync } from "node:fs";
+      export default async (_, { env }) => {
+        const line = env.KEY + ";";
+        const later = await new Promise((resolve) => write(2, line, "utf8", (_, count) => resolve(count)));
+        return [later, writeSync(1, Buffer.from("x" + line), 1), writevSync(2, [Buffer.from(line)])];
+      };`,
+  });
+  const wire = await Wire.open(ERAS[0], root, { env: { KEY: "a-long-secret-value" } });
+  expect(textOf(await wire.call("log"))).toBe("[20,20,20]");
+  await expect.poll(() => wire.stderr).toContain("[redacted];".repeat(3));
+});
