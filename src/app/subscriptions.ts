@@ -1,4 +1,5 @@
 import { inputParser } from "../schema/parser.js";
+import { valueAt } from "../util/json.js";
 import { clip } from "../util/text.js";
 import type { Caller } from "./call.js";
 import type { Events } from "./events.js";
@@ -30,7 +31,8 @@ export class Subscriptions {
   add(uri: string, caller?: Caller): () => void {
     // A path may refer to the caller's claims, and then each caller has a file of their own.
     const found = this.current().catalog.resolve(uri);
-    const key = "entry" in found && found.entry.claims ? `${uri} ${caller?.id}` : uri;
+    const paths = ("entry" in found && found.entry.claims) || [];
+    const key = JSON.stringify([uri, ...paths.map((path) => valueAt(caller?.claims, path))]);
     const watch = this.#watches.get(key) ?? { uri, caller, subscribers: 0 };
     this.#watches.set(key, watch);
     if (watch.subscribers++ === 0) this.#start(watch);

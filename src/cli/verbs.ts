@@ -1,4 +1,5 @@
 import { InvalidArgumentError, Option } from "commander";
+import { parseClaims } from "../node/auth/parse-claims.js";
 import { isObject, parseJson } from "../util/json.js";
 
 export interface Verb {
@@ -35,7 +36,7 @@ const input = option("--input <json>", "all arguments, as a JSON object");
 
 const user = option("--user <claims>", "call as this user: a JSON object of claims, or a name for sub").argParser(
   (text) => {
-    const claims = /^\s*([[{]|$)/.test(text) ? parseJson(text) : { sub: text };
+    const claims = /^\s*([[{]|$)/.test(text) ? parseJson(text, parseClaims) : { sub: text };
     if (!isObject(claims))
       throw new InvalidArgumentError(`Give a name, or claims such as '{"sub":"ada","scope":"a b"}'.`);
     return claims;

@@ -1,9 +1,11 @@
 // What the adapters of both eras share.
 
-import type { Requester } from "../app/call.js";
+import { RPC } from "../api/errors.js";
+import type { App } from "../app/app.js";
+import { mayUse, type Requester } from "../app/call.js";
 import type { ChangeEvent } from "../app/events.js";
 import { type Dict, valueAt } from "../util/json.js";
-import type { Message } from "./message.js";
+import { errorMessage, type Message } from "./message.js";
 
 /** Everything is declared, because a reload may add the first entry of a kind. */
 export const CAPABILITIES = {
@@ -45,6 +47,27 @@ export function progressSender(meta: Dict | undefined, send: (notice: Notice) =>
 export function urisToListenFor({ method, params }: Message): unknown[] {
   const uris = method === "subscriptions/listen" && valueAt(params, ["notifications", "resourceSubscriptions"]);
   return Array.isArray(uris) ? uris : [];
+}
+
+/** A reload can put a resource out of a subscriber's reach. */
+export function mayFollow(app: App, uri: unknown, requester: Requester): boolean {
+  const entry = app.route("resources/subscribe", { uri })?.entry;
+  return !entry || mayUse(entry, requester);
+}
+
+/** The filters that protocol extensions add to `subscriptions/listen`, which the SDK drops without a word. */
+const EXTENSION_FILTERS = { taskIds: "io.modelcontextprotocol/tasks" };
+
+/** The error for a `subscriptions/listen` that uses an extension which its client has not declared. */
+export function listenRefusal({ id, method, params }: Message): Message | undefined {
+  if (method !== "subscriptions/listen" || id === undefined) return undefined;
+  for (const [filter, extension] of Object.entries(EXTENSION_FILTERS)) {
+    const declared = valueAt(params, ["_meta", "io.modelcontextprotocol/clientCapabilities", "extensions", extension]);
+    if (declared !== undefined || valueAt(params, ["notifications", filter]) === undefined) continue;
+    const data = { requiredCapabilities: { extensions: { [extension]: {} } } };
+    return errorMessage(id, RPC.missingCapability, `${filter} needs the extension ${extension}.`, data);
+  }
+  return undefined;
 }
 
 /** The SDKs build an Ajv for each server unless they are given a validator. Only their own elicitation would use it. */

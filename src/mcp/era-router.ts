@@ -2,7 +2,7 @@ import { RPC } from "../api/errors.js";
 import type { App } from "../app/app.js";
 import type { Requester } from "../app/call.js";
 import { asksForBatches } from "./batch.js";
-import { urisToListenFor } from "./both-eras.js";
+import { listenRefusal, urisToListenFor } from "./both-eras.js";
 import { Channel } from "./channel.js";
 import { claimsModern, errorMessage, type Id, type Message, STOPPED } from "./message.js";
 import type { Era } from "./results.js";
@@ -39,6 +39,8 @@ export class EraRouter {
     } else if (isModern && !isProbe && !this.#adapters.has("legacy")) this.#era = "modern";
     if (message.method === "notifications/cancelled") this.#endListen(message.params?.requestId);
     if (isModern && message.method === "subscriptions/listen") {
+      const refused = listenRefusal(message);
+      if (refused) return void this.write(refused);
       this.#endListen(message.id);
       const ends = urisToListenFor(message).map((uri) => this.app.subscribe(String(uri)));
       this.#listens.set(message.id, ends);

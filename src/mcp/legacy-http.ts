@@ -78,7 +78,7 @@ export function legacyEndpoint(app: App): LegacyEndpoint {
       session.lastUsed = Date.now();
       if (message) return session.post(message, known, acceptsStream(request));
       if (request.method === "GET")
-        return acceptsStream(request) ? session.listen() : refusal(406, "GET gives text/event-stream.");
+        return acceptsStream(request) ? session.listen(known) : refusal(406, "GET gives text/event-stream.");
       await end(id);
       return new Response(null, { status: 200 });
     },

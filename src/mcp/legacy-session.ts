@@ -1,5 +1,6 @@
 import type { App } from "../app/app.js";
 import type { Requester } from "../app/call.js";
+import { mayFollow } from "./both-eras.js";
 import { Channel } from "./channel.js";
 import { EventStream } from "./event-stream.js";
 import { connectLegacy } from "./legacy.js";
@@ -26,9 +27,11 @@ export class Session {
   );
   readonly #server: ReturnType<typeof connectLegacy>;
   #events?: EventStream;
+  /** Who opened that stream. Their token may give less than the one that subscribed. */
+  #listener: Requester = {};
 
   constructor(
-    app: App,
+    private readonly app: App,
     /** Who opened it. */
     readonly owner: string | undefined,
     readonly takesBatches: boolean,
@@ -63,7 +66,8 @@ export class Session {
   }
 
   /** The stream for changes. A new one replaces the last, which the client may have lost without our knowing. */
-  listen(): Response {
+  listen(known: Requester): Response {
+    this.#listener = known;
     this.#events?.end();
     this.#events = new EventStream();
     return this.#events.response;
@@ -79,7 +83,8 @@ export class Session {
   #send(message: Message, relatedId?: Id): void {
     const id = message.method === undefined ? (message.id as Id) : relatedId;
     if (id === undefined) {
-      this.#events?.send(message);
+      const isUpdate = message.method === "notifications/resources/updated";
+      if (!isUpdate || mayFollow(this.app, message.params?.uri, this.#listener)) this.#events?.send(message);
       return;
     }
     const pending = this.#pending.get(id);

@@ -3,7 +3,7 @@ import { RPC } from "../api/errors.js";
 import type { App } from "../app/app.js";
 import { mayUse, type Requester } from "../app/call.js";
 import { type Dict, valueAt } from "../util/json.js";
-import { urisToListenFor } from "./both-eras.js";
+import { listenRefusal, urisToListenFor } from "./both-eras.js";
 import { EventStream, isStream } from "./event-stream.js";
 import { claimsModern, errorMessage, type Message } from "./message.js";
 import { headerMismatch } from "./mirrored-headers.js";
@@ -34,6 +34,8 @@ export function modernEndpoint(app: App) {
       const declared = app.current.catalog.get("tool", String(name))?.headers;
       const mismatch = declared && headerMismatch(declared, input, request.headers);
       if (mismatch) return Response.json(errorMessage(message?.id, RPC.headerMismatch, mismatch), { status: 400 });
+      const refused = message && listenRefusal(message);
+      if (refused) return Response.json(refused, { status: 400 });
       // The SDK sends a listener whatever it asks for, so what the caller may not read is taken off its list.
       const asked = message ? urisToListenFor(message) : [];
       const uris = asked.filter((uri) => {

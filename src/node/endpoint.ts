@@ -1,8 +1,10 @@
 import type { App } from "../app/app.js";
-import { mayUse, type Requester } from "../app/call.js";
+import { type Caller, mayUse, type Requester } from "../app/call.js";
 import type { Version } from "../app/version.js";
 import { NO_BATCHES } from "../mcp/batch.js";
+import { mayFollow, urisToListenFor } from "../mcp/both-eras.js";
 import { decode, tooLarge } from "../mcp/decode.js";
+import { isStream } from "../mcp/event-stream.js";
 import { acceptsStream, joinAnswers, keepOpen, refusal } from "../mcp/http-answers.js";
 import { legacyEndpoint } from "../mcp/legacy-http.js";
 import { statelessEndpoint } from "../mcp/legacy-stateless.js";
@@ -12,6 +14,7 @@ import type { Screened } from "../mcp/screen.js";
 import { readUpTo } from "../util/streams.js";
 import type { Gate } from "./auth/gate.js";
 import { authOf, METADATA_PATH } from "./auth/settings.js";
+import { hasSameRights, whileAllowed } from "./auth/streams.js";
 import { type Allowed, foreignCheck, preflight, withCors } from "./origins.js";
 import { interruptCalls } from "./run.js";
 
@@ -65,12 +68,23 @@ export function createEndpoint(app: App, { stateless, ...allowed }: Options, req
     return Response.json(decoded.refusal, { status: isOldRequest ? 200 : 400 });
   }
 
+  async function identify(request: Request, gate?: Gate): Promise<Caller | Response | undefined> {
+    if (gate || !requiresAuth) return gate?.identify(request);
+    return refusal(503, "The manifest has lost its `auth`, and this server can be reached from beyond loopback.");
+  }
+
+  /** Whether the request that opened a stream would still be let in, and told of the same things. */
+  async function mayStillListen(request: Request, message: Message | undefined, known: Requester): Promise<boolean> {
+    const caller = await identify(request, await currentGate());
+    if (caller && !("claims" in caller)) return false;
+    const uris = message ? urisToListenFor(message) : [];
+    return hasSameRights(app.manifest, known.caller, caller) && uris.every((uri) => mayFollow(app, uri, known));
+  }
+
   async function serveMcp(request: Request): Promise<Response> {
     if (!["POST", "GET", "DELETE"].includes(request.method)) return refusal(405, "Use POST, GET or DELETE.");
     const gate = await currentGate();
-    if (!gate && requiresAuth)
-      return refusal(503, "The manifest has lost its `auth`, and this server can be reached from beyond loopback.");
-    const caller = await gate?.identify(request);
+    const caller = await identify(request, gate);
     if (caller && !("claims" in caller)) return caller;
     const message = request.method === "POST" ? await readMessage(request) : undefined;
     if (message && "headers" in message) return message;
@@ -110,7 +124,10 @@ export function createEndpoint(app: App, { stateless, ...allowed }: Options, req
       if (refused && "failure" in refused)
         return gate.forbid(request, known.caller, entry.scopes ?? [], refused.message, message);
     }
-    return ((await isLegacy(request, message)) ? legacy : modern).fetch(request, message, known);
+    const response = await ((await isLegacy(request, message)) ? legacy : modern).fetch(request, message, known);
+    // A call that was let in gets its answer, since it may have written.
+    const isEndless = (!message || message.method === "subscriptions/listen") && isStream(response);
+    return isEndless ? whileAllowed(response, () => mayStillListen(request, message, known)) : response;
   }
 
   async function route(path: string, request: Request): Promise<Response | undefined> {

@@ -49,7 +49,10 @@ const callAs = (url, token, name, params, capabilities) =>
 test("no token gets a challenge that leads to the issuer, whose own grant then works", async () => {
   const { url } = await start();
   const { status, headers } = await post(url, "tools/list");
-  const metadata = await (await fetch(/resource_metadata="(.*?)"/.exec(headers.get("www-authenticate"))[1])).json();
+  // The request is addressed to 127.0.0.1, as it is behind a proxy that rewrites Host.
+  const named = new URL(/resource_metadata="(.*?)"/.exec(headers.get("www-authenticate"))[1]);
+  expect(named.href).toBe("https://desk.example/.well-known/oauth-protected-resource/mcp");
+  const metadata = await (await fetch(new URL(named.pathname, url))).json();
   expect([status, metadata]).toEqual([
     401,
     expect.objectContaining({

@@ -106,6 +106,9 @@ test("the metadata names the endpoint that was asked about, and has no empty lis
   expect(
     await resourceAt(`/desk${METADATA}/mcp`, { "x-forwarded-prefix": "/desk/", "x-forwarded-proto": "https, http" }),
   ).toBe(`${origin.replace("http", "https")}/desk/mcp`);
+  expect(await resourceAt(METADATA, { "x-forwarded-host": "desk.test, inner", "x-forwarded-proto": "https" })).toBe(
+    "https://desk.test/mcp",
+  );
 });
 
 test("a token is judged by its times, its audience and its client", async () => {
@@ -120,6 +123,11 @@ test("a token is judged by its times, its audience and its client", async () => 
     [open, { aud: "desk", exp: inSeconds(-10) }, 401],
     [open, { aud: ["other", "desk"] }, 200],
     [open, { client_id: "desk" }, 401],
+    [open, { aud: "desk", cnf: { jkt: "a" } }, 401],
+    [open, { aud: "desk", token_use: "id" }, 401],
+    [open, { aud: "desk", typ: "ID" }, 401],
+    [open, { aud: "desk", typ: "Refresh" }, 401],
+    [open, { aud: "desk", typ: "Bearer", token_use: "access" }, 200],
     [closed, { client_id: "app" }, 200],
     [closed, { aud: "desk", azp: "app" }, 200],
     [closed, { aud: "desk", appid: "app" }, 200],

@@ -13,16 +13,17 @@ function webUrl(text: string | undefined): URL | undefined {
 
 /** The URL of the endpoint that a request is for, or whose metadata it is for. */
 function endpointUrl(request: Request, audience?: URL): URL {
+  // Such an audience is the endpoint's public URL, whatever a proxy has done to the host or the path.
+  if (audience && trimSlash(audience.pathname).endsWith("/mcp")) return audience;
   const url = new URL(request.url);
+  const host = webUrl(`${url.protocol}//${forwarded(request, "host") ?? ""}`)?.host ?? url.host;
   const [before = "", after] = trimSlash(url.pathname).split(METADATA_PATH);
   const path = after === undefined ? before : before + (after || "/mcp");
   const prefix = trimSlash(forwarded(request, "prefix") ?? "");
-  const isSecure = forwarded(request, "proto") === "https" || audience?.origin === `https://${url.host}`;
-  const endpoint = new URL(isSecure ? `https://${url.host}` : url.origin);
+  const isSecure = forwarded(request, "proto") === "https" || audience?.origin === `https://${host}`;
+  const endpoint = new URL(`${isSecure ? "https:" : url.protocol}//${host}`);
   endpoint.pathname = path.startsWith(`${prefix}/`) ? path : prefix + path;
-  // An audience such as https://example.com/desk/mcp shows the prefix that a proxy has removed.
-  const isLonger = audience && trimSlash(audience.pathname).slice(1).endsWith(endpoint.pathname);
-  return isLonger ? audience : endpoint;
+  return endpoint;
 }
 
 /**
@@ -32,8 +33,7 @@ function endpointUrl(request: Request, audience?: URL): URL {
 export function resourceOf(request: Request, audience?: string): string {
   const named = webUrl(audience);
   const endpoint = endpointUrl(request, named);
-  const isAddress = named && (named.host === endpoint.host || trimSlash(named.pathname).endsWith("/mcp"));
-  return audience && isAddress ? audience : endpoint.href;
+  return audience && named?.host === endpoint.host ? audience : endpoint.href;
 }
 
 /** The metadata is named under the endpoint's prefix, since a proxy may send us nothing outside it. */

@@ -1,7 +1,7 @@
 import { type Dict, isObject } from "../../util/json.js";
-import { proxiedFetch } from "../../util/proxied-fetch.js";
-
-export const FETCH_MS = 5000;
+import { quotable } from "../../util/url-credentials.js";
+import { FETCH_MS, fetchDocument } from "./issuer-fetch.js";
+import { isSecureUrl } from "./settings.js";
 
 /** Where an issuer's metadata may be, in the order that the specification gives. */
 function metadataUrls(issuer: string): Set<string> {
@@ -17,12 +17,14 @@ function metadataUrls(issuer: string): Set<string> {
 /** Finds the first of an issuer's metadata documents that has a URL in this field. */
 export async function discover(issuer: string, field: string): Promise<{ url: string; metadata: Dict }> {
   for (const place of metadataUrls(issuer)) {
-    const response = await proxiedFetch(place, { signal: AbortSignal.timeout(FETCH_MS) });
+    const response = await fetchDocument(place, { signal: AbortSignal.timeout(FETCH_MS) });
     const metadata: unknown = await response.json().catch(() => undefined);
     if (!response.ok || !isObject(metadata) || typeof metadata[field] !== "string") continue;
     if (metadata.issuer !== issuer)
       throw new Error(`it calls itself ${metadata.issuer}; set auth.issuer to exactly that`);
-    return { url: metadata[field], metadata };
+    const url = metadata[field];
+    if (!isSecureUrl(url)) throw new Error(`its ${field} ${quotable(url)} is not an https URL`);
+    return { url, metadata };
   }
   throw new Error(`it publishes no metadata with a ${field}`);
 }

@@ -52,7 +52,8 @@ export class Gate {
       scopes_supported: this.#scopes.length > 0 ? this.#scopes : undefined,
       bearer_methods_supported: ["header"],
     };
-    return Response.json(metadata);
+    // It can depend on forwarding headers, which anyone can send, so one client's copy must not reach another.
+    return Response.json(metadata, { headers: { "cache-control": "no-store" } });
   }
 
   async identify(request: Request): Promise<Caller | Response> {

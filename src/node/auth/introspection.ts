@@ -4,12 +4,12 @@ import type { Auth, Introspection } from "../../manifest/types.js";
 import { type Dict, mapValues, toList } from "../../util/json.js";
 import { memoizeSuccess } from "../../util/memoize.js";
 import { introspect, type Place } from "../../util/oauth-client.js";
-import { proxiedFetch } from "../../util/proxied-fetch.js";
+import { type Fetch, proxiedFetch } from "../../util/proxied-fetch.js";
 import { toMilliseconds } from "../../util/units.js";
-import { quotable } from "../../util/url-credentials.js";
-import { discover, FETCH_MS } from "./discovery.js";
-import { isSecureUrl } from "./settings.js";
-import { claimsFault, clientOf, issuerFailure, type Verdict, type Verifier } from "./verdict.js";
+import { discover } from "./discovery.js";
+import { FETCH_MS } from "./issuer-fetch.js";
+import { parseClaims } from "./parse-claims.js";
+import { claimsFault, clientOf, issuerFailure, kindFault, type Verdict, type Verifier } from "./verdict.js";
 import { VerdictCache } from "./verdict-cache.js";
 
 const LIMITS = { milliseconds: FETCH_MS, maxBytes: 64 * 1024 };
@@ -23,7 +23,6 @@ interface Target {
 
 async function findTarget(issuer: string): Promise<Target> {
   const { url, metadata } = await discover(issuer, "introspection_endpoint");
-  if (!isSecureUrl(url)) throw new Error(`its introspection_endpoint ${quotable(url)} is not an https URL`);
   const methods = toList(
     metadata.introspection_endpoint_auth_methods_supported ?? metadata.token_endpoint_auth_methods_supported,
   );
@@ -39,17 +38,29 @@ async function ask(
   token: string,
 ): Promise<Dict> {
   const server = { issuer, introspection_endpoint: url };
-  const { status, body } = await introspect({ ...settings, ...LIMITS, server, place, fetch: proxiedFetch }, token);
-  if (status === 200 && typeof body.active === "boolean") return body;
+  // The client's own `body` has rounded numbers, so the claims come from a copy of the bytes that it reads.
+  const chunks: Uint8Array[] = [];
+  const fetch: Fetch = async (...request) => {
+    const { status, body } = await proxiedFetch(...request);
+    const copier = new TransformStream<Uint8Array, Uint8Array>({
+      transform(chunk, controller) {
+        chunks.push(chunk);
+        controller.enqueue(chunk);
+      },
+    });
+    return new Response(body?.pipeThrough(copier), { status });
+  };
+  const { status, body } = await introspect({ ...settings, ...LIMITS, server, place, fetch }, token);
+  if (status === 200 && typeof body.active === "boolean")
+    return parseClaims(new TextDecoder().decode(Buffer.concat(chunks))) as Dict;
   if (status === 400 && TOKEN_ERRORS.includes(body.error)) return { active: false };
   if (status === 401 || status === 403 || body.error === "invalid_client")
     throw new Error("it refuses the clientId and clientSecret in auth.introspection");
   throw new Error(`it answered an introspection with status ${status} and no "active"`);
 }
 
-/** An issuer calls refresh tokens active too, and tokens that are good only with a proof of their key. */
-function isBearerAccessToken({ token_type: type, token_use: use, aud, cnf }: Dict): boolean {
-  if (cnf || (use !== undefined && !/^access(_token)?$/.test(String(use)))) return false;
+/** An issuer calls refresh tokens active too, and may not say what they are. */
+function isBearerAccessToken({ token_type: type, aud }: Dict): boolean {
   return type === undefined ? aud !== undefined : /^(bearer|access_token)$/i.test(String(type));
 }
 
@@ -61,7 +72,10 @@ function judge({ active, ...answer }: Dict, token: string, auth: Auth): Verdict 
   // Some issuers repeat the token, as its `jti`. The claims go on to the cache, to handlers and to tasks.
   const claims = mapValues(answer, (value) => (JSON.stringify(value).includes(token) ? undefined : value));
   // `username` comes before the client, or all the users of one client would count as one caller.
-  return claimsFault(answer, auth) ?? { ...claims, sub: claims.sub ?? claims.username ?? clientOf(claims) };
+  return (
+    kindFault(answer) ??
+    claimsFault(answer, auth) ?? { ...claims, sub: claims.sub ?? claims.username ?? clientOf(claims) }
+  );
 }
 
 export function introspector(issuer: string, settings: Introspection, auth: Auth): Verifier {

@@ -1,10 +1,12 @@
 import { createRemoteJWKSet, customFetch, decodeJwt, errors, type JWTVerifyGetKey, jwtVerify } from "jose";
 import type { Auth } from "../../manifest/types.js";
+import type { Dict } from "../../util/json.js";
 import { memoizeSuccess } from "../../util/memoize.js";
-import { proxiedFetch } from "../../util/proxied-fetch.js";
-import { discover, FETCH_MS } from "./discovery.js";
+import { discover } from "./discovery.js";
 import { introspector } from "./introspection.js";
-import { claimsFault, EARLY_SECONDS, issuerFailure, type Verifier } from "./verdict.js";
+import { FETCH_MS, fetchDocument } from "./issuer-fetch.js";
+import { parseClaims } from "./parse-claims.js";
+import { claimsFault, EARLY_SECONDS, issuerFailure, kindFault, type Verifier } from "./verdict.js";
 
 /** An unknown key id causes the keys to be fetched again, but at most this often. */
 const REFETCH_MS = 1000;
@@ -16,15 +18,17 @@ function jwtVerifier(issuer: string, auth: Auth): Verifier {
     createRemoteJWKSet(new URL((await discover(issuer, "jwks_uri")).url), {
       cooldownDuration: REFETCH_MS,
       timeoutDuration: FETCH_MS,
-      [customFetch]: proxiedFetch,
+      [customFetch]: fetchDocument,
     }),
   );
   const findKey: JWTVerifyGetKey = async (header, token) => (await keys())(header, token);
   return async (token) => {
     try {
       const options = { issuer, requiredClaims: ["exp"], clockTolerance: EARLY_SECONDS };
-      const { payload } = await jwtVerify(token, findKey, options);
-      return claimsFault(payload, auth) ?? payload;
+      const { protectedHeader } = await jwtVerify(token, findKey, options);
+      // The library's own payload has rounded numbers.
+      const claims = parseClaims(Buffer.from(token.split(".")[1] ?? "", "base64url").toString()) as Dict;
+      return kindFault(claims, protectedHeader.typ) ?? claimsFault(claims, auth) ?? claims;
     } catch (error) {
       if (error instanceof errors.JOSEError && !ISSUER_FAULTS.includes(error.code)) return error.message;
       throw issuerFailure(issuer, error);

@@ -17,6 +17,17 @@ const LATE_SECONDS = 5;
 /** RFC 9068 and Cognito name the client in `client_id`, Entra in `azp` or `appid`, and Okta in `cid`. */
 export const clientOf = (claims: Dict) => claims.client_id ?? claims.azp ?? claims.appid ?? claims.cid;
 
+/** Keycloak's names for its other tokens, and any media type of a JWT but that of an access token (RFC 9068). */
+const OTHER_TYPE = /^(id|refresh|offline|logout|dpop)$|(?<!\bat)\+jwt$/i;
+
+/** An issuer also vouches for ID tokens, refresh tokens, and tokens that are good only with a proof of their key. */
+export function kindFault({ cnf, token_use: use = "access", typ }: Dict, headerType?: string): string | undefined {
+  const fault = (reason: string) => `it is not a bearer access token, by its ${reason}`;
+  if (cnf) return fault('"cnf" claim');
+  if (!/^access(_token)?$/.test(String(use))) return fault('"token_use" claim');
+  return [typ, headerType].some((type) => OTHER_TYPE.test(String(type))) ? fault('"typ"') : undefined;
+}
+
 /** Why a token that the issuer did give out is not good here. */
 export function claimsFault(claims: Dict, { audience, clientIds }: Auth): string | undefined {
   const now = Date.now() / 1000;
