@@ -2,7 +2,7 @@ import type { App } from "../app/app.js";
 import { Deadline } from "../app/deadline.js";
 import { actionsOf } from "../manifest/types.js";
 import { type Diagnostic, diagnostic, type Place } from "../util/diagnostic.js";
-import { messageOf, ProbeWarning } from "../util/errors.js";
+import { messageOf, ProbeError } from "../util/errors.js";
 
 const PROBE_MS = 15_000;
 const DOWN = { code: "source-down", hint: "Check its address and credentials, and that it is running." };
@@ -19,7 +19,7 @@ export async function probe({ current, redactor }: App): Promise<Diagnostic[]> {
       await deadline.race(async () => work(deadline.signal));
       return true;
     } catch (error) {
-      const finding = error instanceof ProbeWarning ? { ...error.finding, severity: "warning" as const } : failure;
+      const finding = error instanceof ProbeError ? error.finding : failure;
       found.push(diagnostic(place, { ...finding, message: redactor.text(`${name}: ${messageOf(error)}`) }));
       return false;
     }

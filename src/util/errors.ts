@@ -14,10 +14,17 @@ export class UpstreamError extends Error {
   }
 }
 
-/** A probe throws this for what is worth saying, but does not show that the entry would fail. */
-export class ProbeWarning extends Error {
+/** A probe throws this for a fault that has a code of its own. */
+export class ProbeError extends Error {
   constructor(readonly finding: Finding) {
     super(finding.message);
+  }
+}
+
+/** A probe throws this for what is worth saying, but does not show that the entry would fail. */
+export class ProbeWarning extends ProbeError {
+  constructor(finding: Finding) {
+    super({ ...finding, severity: "warning" });
   }
 }
 

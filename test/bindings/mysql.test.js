@@ -12,6 +12,7 @@ import { readUrl, warningsOf } from "../../src/bindings/sql/mysql/url.js";
 import { appOf, said } from "../support/app.js";
 import { LEGACY, officialClient, textOf } from "../support/clients.js";
 import { COUNTING, HAS_MARIADB, mariadbTest as it, MYSQLD, startMariadb } from "../support/mariadb.js";
+import { startPasswordAsker } from "../support/password-asker.js";
 import { makeCertificate, startRelay } from "../support/postgres.js";
 import { project, toolsheet } from "../support/project.js";
 
@@ -269,6 +270,142 @@ it("a recursion that the server cuts short is an error", async () => {
       `with recursive n(x) as (select 1 union all select x + 1 from n where x < ${last}) select count(*) as n from n`,
     );
   expect([await count(500), await count(5000)]).toEqual([[{ n: 500 }], expect.stringMatching(/max_recursi/)]);
+  await server.query(`create view deep as with recursive n(x) as (select 1 union all select x + 1 from n where x < 5000)
+    select count(*) as n from n; create procedure go_deep() select * from deep;
+    create function depth() returns int return (select n from deep)`);
+  for (const text of ["select * from deep", "call go_deep()", "select depth()"])
+    expect([text, await databaseAt(server.url).read(text)]).toEqual([text, expect.stringMatching(/max_recursi/)]);
+});
+
+it("a value that the server cuts short is an error, in a view, a write and a part of the rows too", async () => {
+  const { sql, handle, ids } = await open(`${TABLE}; create view joined as
+    select group_concat(repeat(name, 1100000)) as text from t; create view lengths as select length(text) as n from joined`);
+  const CUT = expect.stringMatching(/^error: .*was cut by.*group_concat_max_len/i);
+  expect(await sql("select n from lengths")).toEqual(CUT);
+  expect(await sql(`${COUNTING} select (select n from lengths) as l, x from n`, {}, { maxRows: 1 })).toEqual(CUT);
+  expect(await sql("select repeat('a', @@max_allowed_packet + 1)")).toMatch(/^error: .*max_allowed_packet/);
+  const noisy = `${COUNTING} select sum(1 / (x - x)), group_concat(x) from (select x from n limit 2000) as some_rows`;
+  expect(await sql(noisy)).toMatch(/^error: .*too many warnings.*Division by 0/);
+  const goOnAfter = (text) =>
+    handle((db) => db.transaction((tx) => tx.query(text).catch(async () => (await tx.query("select 1 as n")).rows)));
+  expect(await goOnAfter("select n from lengths")).toEqual([{ n: 1 }]);
+  const insert = "insert ignore into t (id) select n from lengths";
+  expect([await sql(insert, {}, { write: true }), await goOnAfter(insert), await ids()]).toEqual([CUT, CUT, [1, 2]]);
+  expect((await sql("select group_concat(name order by id) as a, 1 / 0 as b from t")).rows).toEqual([
+    { a: "a,b", b: null },
+  ]);
+});
+
+it.for(["+02:00", "+00:00", "-09:30"])("a date-time input and a Date are the same instant at %s", async (zone) => {
+  await server.query(`set global time_zone = '${zone}'`);
+  onTestFinished(() => server.query("set global time_zone = default"));
+  const { handle } = await open("create table e (at timestamp(6) null, far datetime)");
+  const input = {
+    required: ["a"],
+    properties: { a: { properties: { at: { type: "string", format: "date-time" } }, required: ["at"] } },
+  };
+  const tool = (query, write) => ({ input, sql: { source: "db", query, write, one: true } });
+  const { call } = await appOf({
+    sources: { db: { sql: { url: server.url } } },
+    tools: {
+      add: tool("insert into e (at) values (${input.a.at})", true),
+      count: tool("select count(*) as n from e where at = ${input.a.at}"),
+      show: tool("select ${input.a.at} as text"),
+    },
+  });
+  const use = async (name, at) => valueIn(await call(name, { a: { at } }));
+  await use("add", "2026-01-02T04:00:00.25+02:00");
+  await handle((db) =>
+    db.transaction((tx) => tx.query`insert into e (at) values (${new Date("2026-01-02T02:00:00.25Z")})`),
+  );
+  expect(await server.query("select unix_timestamp(at) + 0e0 as n from e")).toEqual(
+    Array(2).fill({ n: 1767319200.25 }),
+  );
+  for (const at of ["2026-01-02T02:00:00.250Z", "2026-01-01t21:00:00.25-05:00"])
+    expect(await use("count", at)).toEqual({ n: 2 });
+  for (const year of [1950, 2090])
+    expect(await use("show", `${year}-06-01T12:00:00${zone}`)).toEqual({ text: `${year}-06-01 12:00:00` });
+
+  // Text that nobody declared to be a time is compared rightly, or not at all.
+  const find = (at) => handle(async (db) => (await db.query`select 1 from e where at = ${at}`).rows.length);
+  const misread = expect.stringContaining("ignores the time zone");
+  expect(await find("2026-01-02T07:00:00.25+05:00")).toEqual(MYSQLD ? 2 : misread);
+  expect(await find("2026-01-02T02:00:00.25Z")).toEqual(MYSQLD || zone === "+00:00" ? 2 : misread);
+});
+
+it("an instant follows summer time, and fails in the hour that comes twice", async () => {
+  await server.query(`insert into mysql.time_zone values (900, 'N'); insert into mysql.time_zone_name values ('Own', 900);
+    insert into mysql.time_zone_transition_type values (900, 0, 3600, 0, 'W'), (900, 1, 7200, 1, 'S');
+    insert into mysql.time_zone_transition values (900, 1774746000, 1), (900, 1792890000, 0); set global time_zone = 'Own'`);
+  onTestFinished(() => server.query("set global time_zone = default"));
+  const { handle } = await open();
+  const local = (at) => handle(async (db) => (await db.query`select ${new Date(at)} as a`).rows.map(({ a }) => a));
+  expect(await local("2026-01-01T10:00Z")).toEqual(["2026-01-01 11:00:00.000"]);
+  expect(await local("2026-07-01T10:00Z")).toEqual(["2026-07-01 12:00:00.000"]);
+  expect([await local("2026-10-25T00:30Z"), await local("2026-10-25T01:30Z")]).toEqual([
+    ["2026-10-25 02:30:00.000"],
+    expect.stringContaining("time zone repeats"),
+  ]);
+});
+
+it("last_insert_id() is the id or an error, and never 0", async () => {
+  const { sql, write } = await open("create table p (id int auto_increment primary key); create table c (p int)");
+  const step = (query) => ({ sql: { source: "db", query, write: true } });
+  const steps = { a: step("insert into p values ()"), b: step("insert into c values (LAST_INSERT_ID ( ))") };
+  const read = (query) => ({ sql: { source: "db", query } });
+  const { call } = await appOf({
+    sources: { db: { sql: { url: server.url } } },
+    tools: {
+      apart: { steps },
+      together: { transaction: "db", steps },
+      none: { transaction: "db", steps: { ...steps, a: step("insert ignore into p values (1)") } },
+      found: {
+        transaction: "db",
+        steps: { a: read("select sql_calc_found_rows * from p limit 1"), b: read("select found_rows() as n") },
+        select: "b.rows[0].n",
+      },
+    },
+  });
+  expect(said(await call("apart"))).toMatch(/^error: .*one `transaction` with the insert/);
+  expect(said(await call("none"))).toMatch(/^error: .*no id to give/);
+  await call("together");
+  expect([await server.query("select p from c"), said(await call("found"))]).toEqual([[{ p: 2 }], "2"]);
+  for (const name of ["row_count()", "found_rows()", "@@identity"])
+    expect(await sql(`select ${name}`)).toMatch(/^error/);
+  expect(await write("create view own as select last_insert_id() as id")).toMatchObject({
+    changes: 0,
+  });
+});
+
+it("a filter works on the text of a view that the server's own client made", async () => {
+  const { sql } = await open(`${TABLE}; set names utf8mb4;
+    create view v as select id, case when id = 1 then 'open' else 'shut' end as state from t`);
+  expect((await sql("select id from v where state = ${input.a} or state = 'none'", { a: "open" })).rows).toEqual([
+    { id: 1 },
+  ]);
+});
+
+it("every call has what init_connect sets", async () => {
+  await open(`create user plain; grant select on app.* to plain; set global init_connect = 'set time_zone = "+09:00"'`);
+  onTestFinished(() => server.query("set global init_connect = ''"));
+  const { read } = databaseAt(server.urlOf("plain"));
+  for (const _ of [1, 2]) expect(await read("select @@time_zone as zone")).toEqual([{ zone: "+09:00" }]);
+});
+
+it("a password goes as plain text only if the URL allows it, and only under TLS", async () => {
+  const passwordsSent = async (hasTls, query) => {
+    const asker = await startPasswordAsker(hasTls && folder);
+    const answer = await databaseAt(`mysql://a:token@127.0.0.1:${asker.port}/app?${query}`).read("select 1");
+    return [asker.passwords, answer.includes("enable-cleartext-plugin=true, over TLS")];
+  };
+  const allowed = "enable-cleartext-plugin=true";
+  expect(await passwordsSent(true, allowed)).toEqual([["token"], false]);
+  for (const [hasTls, query] of [
+    [true, ""],
+    [true, `${allowed}&ssl-mode=DISABLED`],
+    [false, allowed],
+  ])
+    expect(await passwordsSent(hasTls, query)).toEqual([[], true]);
 });
 
 it("the next caller gets a clean session", async () => {

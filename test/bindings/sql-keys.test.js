@@ -83,24 +83,101 @@ describe("settings", () => {
     }
   });
 
-  postgres.test("check --live warns once of each source whose user no policy binds", async () => {
-    const { name: owner, reader, url, urlOf, run } = await postgres.create(TENANTS);
-    const [keeper, passer] = [`${owner}_keeper`, `${owner}_passer`];
-    await run(`create role ${keeper} login; create role ${passer} login bypassrls;
-      create table forced (a int); alter table forced enable row level security, force row level security;
-      alter table notes owner to ${keeper}; alter table forced owner to ${keeper};
-      grant usage on schema public to public; grant select on notes to ${passer}; grant all on forced to ${reader}`);
-    const users = [owner, keeper, passer, reader];
-    const source = (user) => ({ sql: { url: urlOf(user), settings: { "app.tenant": "a" } } });
-    const sources = { ...Object.fromEntries(users.map((user) => [user, source(user)])), plain: { sql: { url } } };
-    const entries = [...Object.keys(sources), owner].map((source, n) => [`t${n}`, query(ALL, { source })]);
-    const root = project({ "manifest/a.yaml": { sources, tools: Object.fromEntries(entries) } });
-    expect(await diagnosticsOf(root, "--live")).toMatchObject(
-      [`on forced, notes .*"${owner}"`, `on notes .*"${keeper}"`, `on notes .*"${passer}"`].map((text) => ({
-        code: "unguarded-rows",
-        severity: "warning",
-        message: expect.stringMatching(text),
-      })),
+  postgres.test("a user who would pass the policies runs nothing, from the next statement on", async () => {
+    const { name, url, urlOf, run, query: look } = await postgres.create(`${TENANTS}; create sequence runs`);
+    const [user, keeper] = [`${name}_changing`, `${name}_keeping`];
+    await run(`create role ${user} login; create role ${keeper}; alter table notes owner to ${keeper};
+      grant usage on schema public to public; grant all on notes, runs to ${user}`);
+    const count = query("select nextval('runs')", { write: true });
+    const [bound, superuser] = [await serve(urlOf(user), { count }), await serve(url, { count })];
+    const answers = async ({ call }, names = Object.keys(tools)) =>
+      (await Promise.all(names.map((tool) => call(tool, {}, member("a"))))).map(said);
+    const expectRefusal = async (app, text) =>
+      expect(await answers(app, [...Object.keys(tools), "count"])).toEqual(
+        Array(5).fill(expect.stringContaining(text)),
+      );
+    await expectRefusal(superuser, "is a superuser");
+    for (const [change, remedy] of [
+      [`alter role ${user} bypassrls`, `alter role ${user} nobypassrls`],
+      ["alter table notes disable row level security", "alter table notes enable row level security"],
+      [`grant ${keeper} to ${user}`, "alter table notes force row level security"],
+    ]) {
+      await run(change);
+      await expectRefusal(bound, remedy);
+      await run(remedy);
+      expect(await answers(bound)).toEqual(Array(4).fill('[{"body":"of a"}]'));
+    }
+    expect(await look("select is_called from runs")).toEqual([{ is_called: false }]);
+  });
+
+  postgres.test("the user that counts is the `role` of each statement", async () => {
+    const { name, reader, url } = await postgres.create(TENANTS);
+    const as = query(ALL, { settings: { role: "${input.a}" } });
+    const { call } = await serve(url, {
+      as: { input, ...as, select: "rows" },
+      twice: { input, transaction: "db", steps: { a: as, b: query(ALL) } },
+    });
+    const answer = async (tool, a) => said(await call(tool, { a }, member("b")));
+    expect(await answer("as", reader)).toBe('[{"body":"of b"}]');
+    for (const [tool, role] of [
+      ["as", name],
+      ["as", "none"],
+      ["twice", reader],
+    ])
+      expect(await answer(tool, role)).toContain("is a superuser");
+  });
+
+  postgres.test("a view or a partition that passes the policies is refused, once the user can reach it", async () => {
+    const { reader, readerUrl, run } =
+      await postgres.create(`${TENANTS}; create view invoker with (security_invoker = on)
+      as select * from notes; create view above as select * from invoker`);
+    const answer = async (app) => said(await (app ?? (await serve(readerUrl))).call("byHandler", {}, member("a")));
+    const running = await serve(readerUrl);
+    for (const [script, fault, remedy] of [
+      [
+        "create view inner_one as select * from notes; create view leak as select * from inner_one",
+        "the view inner_one reads notes as its owner",
+        "alter view inner_one set (security_invoker = true)",
+      ],
+      ["create view leak as select * from notes", "the view leak reads notes", `alter view leak owner to ${reader}`],
+      [
+        "create materialized view leak as select * from above",
+        "holds rows of notes",
+        `revoke all on leak from ${reader}`,
+      ],
+      [
+        "create table leak () inherits (notes)",
+        "leak shares rows with notes",
+        "alter table leak enable row level security",
+      ],
+    ]) {
+      await run(script);
+      expect(await answer()).toBe('[{"body":"of a"}]');
+      await run(`grant select on leak to ${reader}`);
+      expect(await answer()).toContain(fault);
+      if (script.includes("inner_one")) await expect.poll(() => answer(running), { timeout: 5000 }).toContain(fault);
+      await run(remedy);
+      expect(await answer()).toBe('[{"body":"of a"}]');
+      await run(`alter table leak rename to leak_${script.length}`);
+    }
+  });
+
+  postgres.test("check --live fails once for each source that would be refused, used by an entry or not", async () => {
+    const { name, reader, url, readerUrl } = await postgres.create(TENANTS);
+    const source = (address, more) => ({ sql: { url: address, settings: { "app.tenant": "${user.org}", ...more } } });
+    const sources = {
+      unused: source(url),
+      db: source(url),
+      bound: source(readerUrl),
+      withRole: source(url, { role: reader }),
+      withAnyRole: source(url, { role: "${user.role}" }),
+      plain: { sql: { url } },
+    };
+    const own = query(ALL, { source: "withRole", settings: { role: name } });
+    const root = project({ "manifest/a.yaml": { auth, sources, tools: { a: query(ALL), b: query(ALL), own } } });
+    const found = await diagnosticsOf(root, "--live");
+    expect(found.map(({ code, severity, message }) => `${severity} ${code} ${message.split(":")[0]}`).sort()).toEqual(
+      ["db", "own", "unused"].map((what) => `error unguarded-rows ${what}`),
     );
   });
 
@@ -177,6 +254,31 @@ postgres.test("an error has the server's hint, and not its detail", async () => 
   const { call } = await appOf({ sources: { db: { sql: { url } } }, tools });
   expect(said(await call("typo"))).toContain('Hint: Perhaps you meant to reference the column "t.name".');
   expect(said(await call("twice"))).toMatch(/unique constraint "t_name_key"$/);
+});
+
+postgres.test("an array of any type is a list, also when its rows are cut", async () => {
+  const { url } = await postgres.create(`create type mood as enum ('ok', 'a,"b"'); create domain big as bigint;
+    create domain moods as mood[]`);
+  const columns = {
+    "array['ok', null, 'a,\"b\"']::mood[]": ["ok", null, 'a,"b"'],
+    "'[0:0][1:1]={{ok}}'::moods": [["ok"]],
+    "array['{ok}'::moods]": [["ok"]],
+    "array[1, 9007199254740993]::big[]": [1, "9007199254740993"],
+    "array[int4range(1, 3)]": ["[1,3)"],
+    "array[box '1,1,0,0', null, box '2,2,1,1']": ["(1,1),(0,0)", null, "(2,2),(1,1)"],
+    "'{}'::mood[]": [],
+    "line '{1,2,3}'": "{1,2,3}",
+    "'{ok}'": "{ok}",
+  };
+  const all = `select ${Object.keys(columns).map((text, index) => `${text} as c${index}`)}`;
+  const tools = {
+    cut: query(`${all}, generate_series(1, 1000000000)`, { maxRows: 1 }),
+    read: query(all),
+    written: query(all, { write: true }),
+  };
+  const { call } = await appOf({ sources: { db: { sql: { url } } }, tools });
+  for (const name of Object.keys(tools))
+    expect(Object.values(JSON.parse(said(await call(name))).rows[0]).slice(0, 9)).toEqual(Object.values(columns));
 });
 
 postgres.test("pool limits the connections", async () => {

@@ -88,6 +88,22 @@ describe("PostgreSQL", () => {
     });
   }
 
+  withPgBouncer("the role and settings that PgBouncer gave a session are kept, for other clients too", async () => {
+    await newTable();
+    await postgres.query(`grant all on t to ${postgres.reader}`);
+    const url = await startPgBouncer(postgres, "transaction", `set work_mem = 777; set role ${postgres.reader}`);
+    const calls = { ...LITTER, memory: write("set work_mem = 888"), none: write("reset role"), read: "select 1" };
+    const { call } = await serve(url, calls);
+    const other = new pg.Client(url);
+    await other.connect();
+    onTestFinished(() => other.end());
+    for (const name of Object.keys(calls)) {
+      const failed = (await call(name)).startsWith("error");
+      const { rows } = await other.query("select current_user::text as role, current_setting('work_mem') as memory");
+      expect([name, failed, rows]).toEqual([name, name.includes("Fail"), [{ role: postgres.reader, memory: "777kB" }]]);
+    }
+  });
+
   withPgBouncer("cleaning keeps the text's encoding behind PgBouncer", async () => {
     await postgres.query(`create database ${postgres.name}_latin encoding 'LATIN1' locale 'C' template template0`);
     const url = `${await startPgBouncer(postgres, "transaction")}_latin`;

@@ -59,13 +59,14 @@ export async function configure(postgres, folder, name, rules) {
 }
 
 /** A PgBouncer for one test, with a single server for each database, so that every client shares it. Gives its URL. */
-export async function startPgBouncer(postgres, mode) {
+export async function startPgBouncer(postgres, mode, connectQuery) {
   const [folder, port] = [mkdtempSync(join(tmpdir(), "toolsheet-pgbouncer-")), await freePort()];
   const target = new URL(postgres.url);
+  const setup = connectQuery ? ` connect_query='${connectQuery}'` : "";
   chmodSync(folder, 0o755);
   writeFileSync(
     join(folder, "a.ini"),
-    `[databases]\n* = host=127.0.0.1 port=${target.port} user=${target.username}\n[pgbouncer]\nlisten_addr = 127.0.0.1
+    `[databases]\n* = host=127.0.0.1 port=${target.port} user=${target.username}${setup}\n[pgbouncer]\nlisten_addr = 127.0.0.1
 listen_port = ${port}\nunix_socket_dir =\nauth_type = any\npool_mode = ${mode}\ndefault_pool_size = 1\n`,
   );
   // PgBouncer will not run as root.

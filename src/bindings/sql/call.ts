@@ -11,6 +11,7 @@ import type { Database } from "./database.js";
 import type { Query, Rows } from "./dialect.js";
 import { fillIdentifiers, isIdentifier } from "./identifiers.js";
 import { itemsOfIn, listMessage } from "./in-list.js";
+import { instantsAmong } from "./instants.js";
 import { orderedRows, rowsBody, sqlRequest, transactionOf } from "./request.js";
 import { DEFAULT_ROWS, type SqlSpec } from "./spec.js";
 import { parseStatement } from "./statement.js";
@@ -21,6 +22,8 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
   const { source, identifiers = [], write = false, one, partial } = spec;
   const statement = parseStatement(parseTemplate(spec.query ?? ""));
   const items = itemsOfIn(statement.tokens).filter((reference) => !isIdentifier(reference, identifiers));
+  const parameters = statement.references.filter((reference) => !isIdentifier(reference, identifiers));
+  const instants = instantsAmong(parameters, entry.input);
   const adHoc = spec.adHoc === undefined ? undefined : parseTemplate(spec.adHoc);
   const maxRows = one ? 2 : (spec.maxRows ?? DEFAULT_ROWS);
   const sizeLimit = bound.isShown ? "result" : "response";
@@ -70,7 +73,7 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
     const filled = adHoc
       ? { pieces: [fillText(adHoc, scope)], values: [] }
       : fillIdentifiers(statement, identifiers, database?.quote ?? '"', (reference) => lookUp(reference, scope));
-    const query = { ...filled, ...bounds, write, settings: database?.settingsFor(scope, spec.settings) };
+    const query = { ...filled, ...bounds, instants, write, settings: database?.settingsFor(scope, spec.settings) };
     const masked = adHoc && maskedEntryOf(call);
     if (masked)
       throw new ToolError(

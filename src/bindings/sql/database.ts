@@ -1,18 +1,17 @@
 import { isToolError } from "../../api/errors.js";
 import type { Connection } from "../../app/binding.js";
-import { InDoubtError, UpstreamError } from "../../util/errors.js";
+import { InDoubtError, ProbeError, UpstreamError } from "../../util/errors.js";
 import { type Driver, type Query, type Read, type Rows, type Session, type Table, UNBOUNDED } from "./dialect.js";
-import { queryError } from "./errors.js";
+import { queryError, UnguardedError } from "./errors.js";
 import { Pool } from "./pool.js";
-import type { SettingsFor } from "./settings.js";
+import type { SettingsFor, TrialSettings } from "./settings.js";
 import { type Runner, Transaction } from "./transaction.js";
 
 interface DatabaseOptions {
   pool?: number;
   isRehearsal?: boolean;
   settingsFor?: SettingsFor;
-  /** The names of the source's `settings`. */
-  settingNames?: string[];
+  trialSettings?: TrialSettings;
 }
 
 function readerOf(session: Pick<Session, "run">, settings?: Query["settings"]): Read {
@@ -30,8 +29,6 @@ function asFailure(error: unknown): unknown {
 export class Database implements Connection, Runner {
   readonly quote: string;
   readonly settingsFor: SettingsFor;
-  readonly settingNames: string[];
-  readonly dateText: Driver["dateText"];
   readonly #pool: Pool;
   /** The transaction that holds a test's writes, from the first of them until `undo`. */
   #rehearsal?: { begun: Promise<Transaction>; ended: Promise<unknown>; rollBack(): void };
@@ -41,9 +38,7 @@ export class Database implements Connection, Runner {
     private readonly options: DatabaseOptions = {},
   ) {
     this.quote = driver.quote;
-    this.dateText = driver.dateText;
     this.settingsFor = options.settingsFor ?? (() => ({}));
-    this.settingNames = options.settingNames ?? [];
     this.#pool = new Pool(driver, options.pool);
   }
 
@@ -72,8 +67,15 @@ export class Database implements Connection, Runner {
     return this.withSession(signal, async (session) => this.driver.checkAdHoc?.(readerOf(session)));
   }
 
-  unguardedTables(signal: AbortSignal): Promise<string[]> {
-    return this.withSession(signal, async (session) => this.driver.unguardedTables?.(readerOf(session)) ?? []);
+  /** For `check --live`: throws if a statement with the source's settings, and these on top, would be refused. */
+  async checkSettings(signal: AbortSignal, own?: Query["settings"]): Promise<void> {
+    const settings = this.options.trialSettings?.(own);
+    if (!settings) return;
+    await this.withSession(signal, (session) => readerOf(session, settings)(this.driver.probe)).catch((error) => {
+      if (!(error instanceof UnguardedError)) throw error;
+      const hint = "Until then, every statement with these `settings` is refused.";
+      throw new ProbeError({ code: "unguarded-rows", message: error.message, hint });
+    });
   }
 
   /** Within a transaction it takes no second connection, which a full pool could never give. */
@@ -166,8 +168,9 @@ export class Database implements Connection, Runner {
     }
   }
 
-  probe(signal: AbortSignal): Promise<void> {
-    return this.withSession(signal, (session) => session.prepare({ pieces: [this.driver.probe], values: [] }, false));
+  async probe(signal: AbortSignal): Promise<void> {
+    await this.withSession(signal, (session) => session.prepare({ pieces: [this.driver.probe], values: [] }, false));
+    await this.checkSettings(signal);
   }
 
   async close(): Promise<void> {

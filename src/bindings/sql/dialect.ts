@@ -16,7 +16,10 @@ export interface Query extends Filled {
    * every way out of the read-only transaction. It always runs outside a transaction, and has no parameters.
    */
   isAdHoc?: boolean;
-  /** PostgreSQL's settings, in place of those of earlier statements in the transaction. If it is absent, those stay. */
+  /**
+   * PostgreSQL's settings, in place of those of earlier statements in the transaction. If it is absent, those stay. A
+   * statement that has any is refused if its user could get past row-level security.
+   */
   settings?: Dict<string>;
 }
 
@@ -97,15 +100,11 @@ export interface Driver {
   writesBlockReads?: boolean;
   /** How long an unused link stays open. The default is for good. */
   idleMilliseconds?: number;
-  /** The text that a handler's `Date` is bound as. The default is ISO 8601, in UTC. */
-  dateText?(date: Date): string;
   connect(signal: AbortSignal): Promise<Link>;
   /** The tables and views that the user can read, in order of their names. */
   describe(read: Read): Promise<Table[]>;
   /** Throws if a caller's own statement could reach files or programs as this user, and says which grants to use. */
   checkAdHoc?(read: Read): Promise<void>;
-  /** The tables that the user can read, and whose row-level security does not apply to that user. */
-  unguardedTables?(read: Read): Promise<string[]>;
   /** Frees what all of its links shared, once they have closed. */
   close?(): unknown;
 }

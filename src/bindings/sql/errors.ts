@@ -4,6 +4,9 @@ import { isObject } from "../../util/json.js";
 export const NEEDS_WRITE = "this statement writes, so it needs `write: true`";
 export const ONLY_QUERIES = "only one query that reads can be run here, such as a select";
 
+/** Row-level security would not apply to a statement that has `settings`. */
+export class UnguardedError extends UpstreamError {}
+
 const FAILED = "The query failed";
 
 export function queryError(cause: unknown): UpstreamError {

@@ -40,7 +40,7 @@ async function runStatement(
   const database = await door.open<Database>(source);
   // The claims come from the call, since a handler can change those in its context.
   const settings = database?.settingsFor({ input: {}, env: use.context.env, user: call.requester.caller?.claims });
-  const statement = statementOf(first, rest, use.take, database?.dateText);
+  const statement = statementOf(first, rest, use.take);
   const request = sqlRequest({
     source,
     database,

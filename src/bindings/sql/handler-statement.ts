@@ -28,12 +28,7 @@ function templateOf(first: unknown, rest: unknown[]): [Template, unknown[]] {
 }
 
 /** `take` turns an object into data that may be stored. */
-export function statementOf(
-  first: unknown,
-  rest: unknown[],
-  take: (given: unknown) => unknown,
-  dateText = (date: Date) => date.toISOString(),
-): Filled {
+export function statementOf(first: unknown, rest: unknown[], take: (given: unknown) => unknown): Filled {
   const [template, given] = templateOf(first, rest);
   const { pieces, references, tokens } = parseStatement(template);
   if (hasSecondStatement(tokens.map(({ text }) => text)))
@@ -49,5 +44,6 @@ export function statementOf(
   const values = references.map(valueFor);
   const list = values.some(Array.isArray) && itemsOfIn(tokens).find((item) => Array.isArray(valueFor(item)));
   if (list) throw new TypeError(listMessage(list.text));
-  return { pieces, values: values.map((value) => (isDate(value) ? dateText(value) : value)) };
+  const instants = values.flatMap((value, index) => (isDate(value) ? [index] : []));
+  return { pieces, values: values.map((value) => (isDate(value) ? value.toISOString() : value)), instants };
 }

@@ -3,7 +3,7 @@ import { fillIfComplete } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
 import { Database } from "./database.js";
 import { dialectOf, URL_FORMS, unsupportedKey } from "./dialects.js";
-import { settingsFiller } from "./settings.js";
+import { settingsFiller, trialSettings } from "./settings.js";
 import type { SqlSourceSpec } from "./spec.js";
 
 export async function openDatabase(
@@ -20,6 +20,6 @@ export async function openDatabase(
     pool: spec.pool,
     isRehearsal,
     settingsFor: settingsFiller(dialect, spec.settings),
-    settingNames: Object.keys(spec.settings ?? {}),
+    trialSettings: trialSettings(scope, spec.settings),
   });
 }

@@ -6,7 +6,6 @@ import { choicesOf, keywordOf, propertiesOf, typesOf } from "../../schema/inspec
 import type { Schema, SchemaObject } from "../../schema/walk.js";
 import { ProbeWarning } from "../../util/errors.js";
 import { type Dict, mapValues, own, toList } from "../../util/json.js";
-import { clip } from "../../util/text.js";
 import type { Database } from "./database.js";
 import { fillIdentifiers, isIdentifier } from "./identifiers.js";
 import type { SqlSpec } from "./spec.js";
@@ -19,23 +18,6 @@ function sampleOf(input: SchemaObject, schema: Schema): unknown {
   const [example] = toList(keywordOf(input, schema, "examples"));
   const ofType = own(SAMPLES, String(typesOf(input, schema)?.filter((type) => type !== "null")));
   return keywordOf(input, schema, "default") ?? example ?? choicesOf(input, schema)[0] ?? ofType;
-}
-
-/** The sources whose user has been looked at, so that each is warned of once. */
-const checked = new WeakSet<Database>();
-
-async function checkPolicies(database: Database, { source, settings = {} }: SqlSpec, signal: AbortSignal) {
-  const names = [...database.settingNames, ...Object.keys(settings)];
-  // With `role`, statements run as another user, who may depend on the caller.
-  if (names.length === 0 || names.includes("role") || checked.has(database)) return;
-  checked.add(database);
-  const tables = await database.unguardedTables(signal);
-  if (tables.length === 0) return;
-  throw new ProbeWarning({
-    code: "unguarded-rows",
-    message: `row-level security on ${clip(tables.join(", "), 200)} does not apply to the user of "${source}", so \`settings\` hides no rows`,
-    hint: "Connect as a user that is not the owner, a superuser or bypassrls, or bind the owner with `force row level security`.",
-  });
 }
 
 export async function probe(
@@ -61,5 +43,5 @@ export async function probe(
   const database = await open(source);
   const filled = fillIdentifiers(statement, identifiers, database.quote, valueFor);
   await database.withSession(signal, (session) => session.prepare(filled, write));
-  return checkPolicies(database, spec, signal);
+  return spec.settings && database.checkSettings(signal, spec.settings);
 }

@@ -1,5 +1,5 @@
 import { ToolError } from "../../api/errors.js";
-import { fillText, isCallers, lookUp, parseTemplate, type Scope } from "../../manifest/template.js";
+import { fillIfComplete, fillText, isCallers, lookUp, parseTemplate, type Scope } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, mapValues, membersOf } from "../../util/json.js";
 import type { Dialect } from "./dialect.js";
@@ -25,5 +25,17 @@ export function settingsFiller(dialect: Dialect, shared?: Dict<string>): Setting
     const fault = own && unsupportedKey(dialect, { settings: own });
     if (fault) throw new UpstreamError(`${fault.message}.`);
     return mapValues({ ...shared, ...own }, (text, name) => fill(text, name, scope));
+  };
+}
+
+/** Gives settings that `check --live` can try, unless there are none or the user depends on the caller. */
+export type TrialSettings = (own?: Dict<string>) => Dict<string> | undefined;
+
+/** A custom setting, whose name has a dot, cannot change the user. So any value will do for it. */
+export function trialSettings(scope: Scope, shared?: Dict<string>): TrialSettings {
+  return (own) => {
+    const settings = mapValues({ ...shared, ...own }, (text, name) => (name.includes(".") ? "" : text));
+    const dependsOnCaller = Object.values(settings).some((text) => parseTemplate(text).some(isCallers));
+    return dependsOnCaller || Object.keys(settings).length === 0 ? undefined : fillIfComplete(settings, scope);
   };
 }

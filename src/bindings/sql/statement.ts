@@ -23,6 +23,8 @@ export interface Statement {
 export interface Filled {
   pieces: string[];
   values: unknown[];
+  /** The indexes of the values that stand for an instant, as RFC 3339 text. */
+  instants?: number[];
 }
 
 /** Stands for a reference while the SQL is scanned. */

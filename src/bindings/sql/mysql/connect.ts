@@ -45,13 +45,16 @@ function openWire({ host, port, options }: Target, root: string): Duplex {
   return Object.assign(wire, { _host: host });
 }
 
+const isOn = (flag = "off") => /^(|1|true|on)$/i.test(flag);
+
 /** The files are read for each connection, so that a renewed certificate needs no restart. */
 function securityOf({ mode, options }: Target, root: string): ConnectionOptions {
   const read = (file?: string) => (file ? readFileSync(resolve(root, file), "utf8") : undefined);
   const isVerified = mode.startsWith("VERIFY_");
   const isPlain = mode === "DISABLED" || (mode === "PREFERRED" && options.socket);
   return {
-    allowPublicKeyRetrieval: /^(|1|true|on)$/i.test(options["get-server-public-key"] ?? "off"),
+    allowPublicKeyRetrieval: isOn(options["get-server-public-key"]),
+    enableCleartextPlugin: isOn(options["enable-cleartext-plugin"]) && (!isPlain || Boolean(options.socket)),
     serverPublicKey: read(options["server-public-key-path"]),
     ssl: isPlain
       ? undefined
@@ -77,6 +80,8 @@ async function attempt(target: Target, root: string, signal: AbortSignal): Promi
       connectAttributes: { program_name: "toolsheet" },
       // The server may ask for no file of ours, and reads names as it does for the `mysql` client.
       flags: ["-LOCAL_FILES", "-IGNORE_SPACE"],
+      // With the default of most servers, a session needs no `set names` after each reset.
+      charset: "UTF8MB4_GENERAL_CI",
       rowsAsArray: true,
       supportBigNumbers: true,
       bigNumberStrings: true,
@@ -96,6 +101,8 @@ async function attempt(target: Target, root: string, signal: AbortSignal): Promi
 
 const NEEDS_KEY =
   "without TLS, the password needs the server's key. Use TLS, server-public-key-path=FILE or get-server-public-key=true";
+const NEEDS_CLEARTEXT =
+  "the server asks for the password as plain text. That is sent only with enable-cleartext-plugin=true, over TLS or a socket";
 
 export async function connect(url: string, root: string, signal: AbortSignal): Promise<Connected> {
   const target = readUrl(url);
@@ -106,6 +113,7 @@ export async function connect(url: string, root: string, signal: AbortSignal): P
     })
     .catch((error) => {
       // The driver's advice names options that a URL does not have.
+      if (error.code === "MYSQL_CLEAR_PASSWORD_NOT_ENABLED") throw new Error(NEEDS_CLEARTEXT);
       throw /allowPublicKeyRetrieval/.test(error.message) ? new Error(NEEDS_KEY) : error;
     });
 }

@@ -35,8 +35,6 @@ export function driver(url: string, { root }: DriverOptions): Driver {
     probe: "select 1",
     maxLinks: 10,
     idleMilliseconds: 10_000,
-    // MariaDB refuses a time zone in a `datetime`.
-    dateText: (date) => date.toISOString().replace("T", " ").replace("Z", ""),
     describe,
     checkAdHoc,
     async connect(signal) {
@@ -45,7 +43,7 @@ export function driver(url: string, { root }: DriverOptions): Driver {
       signal.addEventListener("abort", close);
       try {
         link = new MysqlLink(new Channel(await open(signal), open), vet);
-        await link.clean();
+        await link.start();
         return link;
       } catch (error) {
         close();

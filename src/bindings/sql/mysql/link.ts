@@ -5,6 +5,8 @@ import { rowCountsIn } from "../row-counts.js";
 import { RowCollector } from "../rows.js";
 import type { Filled } from "../statement.js";
 import { type Channel, OversizedError, type Prepared } from "./channel.js";
+import { checkHistory } from "./history.js";
+import { timesIn, withLocalTimes } from "./instants.js";
 import {
   changesRows,
   checkAdHocRead,
@@ -15,14 +17,17 @@ import {
   NeedsWriteError,
 } from "./kinds.js";
 import { type Text, textOf } from "./text.js";
+import { checkWarnings, WrongResultError } from "./warnings.js";
 
 /** How long the unwanted rest of a result may take to arrive. After that, stopping it is the cheaper way. */
 const DRAIN_MILLISECONDS = 50;
 /** Flags of the server's status. */
 const [IN_TRANSACTION, NO_BACKSLASH_ESCAPES] = [1, 512];
 /** The server's error numbers. */
-const [DEADLOCK, READ_ONLY, INCOMPLETE] = [1213, 1792, 1931];
-const CHARACTER_SETS = "select @@character_set_client, @@character_set_connection, @@character_set_results";
+const [DEADLOCK, READ_ONLY] = [1213, 1792];
+/** It takes the server's own collation, as the `mysql` client does, which the texts in views were most likely given. */
+const SET_NAMES = "set names utf8mb4";
+const CHARACTER_SETS = "select @@character_set_client, @@collation_connection, @@character_set_results";
 
 const numberOf = (error: unknown) => (error as { errno?: number }).errno;
 
@@ -43,8 +48,8 @@ export class MysqlLink implements Link {
   #hasEscapes = true;
   /** Set once the session may have changed in a way that a reset does not undo. */
   #isSpent = false;
-  /** Whether a reset leaves the server's own character set, and that is not UTF-8. */
-  #needsNames?: boolean;
+  /** Whether a reset leaves other character sets, or another collation, than `set names` gives. */
+  #needsNames = false;
 
   constructor(
     private readonly channel: Channel,
@@ -57,13 +62,15 @@ export class MysqlLink implements Link {
 
   async run(query: Query): Promise<Rows> {
     if (!this.#inTransaction) await this.#setAccess(query.write);
-    const text = textOf(query, this.#hasEscapes, query.isAdHoc);
+    const values = await withLocalTimes(this.channel, query.values, query.instants);
+    const text = textOf({ ...query, values }, this.#hasEscapes, query.isAdHoc);
     if (query.isAdHoc) checkAdHocRead(text.words);
     else if (!query.write) checkRead(text.words, this.#inTransaction);
     else if (this.#inTransaction) checkInTransaction(text.words);
     // MariaDB would take it for 0, and give no rows.
     if (text.values.includes(null) && rowCountsIn(text.words).some((is, index) => is && text.values[index] === null))
       throw new Error("a limit or an offset has no value. Give it one, or a default");
+    await checkHistory(this.channel, text.words, this.#inTransaction);
     this.#isSpent ||= !isPlain(text.words);
 
     const statement = await this.#prepare(text, query.write);
@@ -106,18 +113,22 @@ export class MysqlLink implements Link {
     await this.channel.query(`${verb} ${name}`);
   }
 
-  async reset(): Promise<void> {
-    if (this.#isSpent) return this.close();
-    if (this.#canWrite !== undefined) await this.clean();
+  /** Sets up a new link, so that its first session is like every other. */
+  async start(): Promise<void> {
+    const look = async (sql: string) => (await this.channel.query<unknown[][]>(sql)).join();
+    // A reset would undo what `init_connect` has set, so such a connection serves one session.
+    this.#isSpent = (await look("select @@init_connect")).trim() !== "";
+    if (!this.#isSpent) await this.channel.reset();
+    const before = await look(CHARACTER_SETS);
+    await this.channel.query(SET_NAMES);
+    this.#needsNames = (await look(CHARACTER_SETS)) !== before;
   }
 
-  /** A new link is cleaned too, so that its first session is like every other. */
-  async clean(): Promise<void> {
+  async reset(): Promise<void> {
+    if (this.#isSpent) return this.close();
+    if (this.#canWrite === undefined) return;
     await this.channel.reset();
-    this.#needsNames ??= (await this.channel.query<string[][]>(CHARACTER_SETS))
-      .flat()
-      .some((name) => name !== "utf8mb4");
-    if (this.#needsNames) await this.channel.query("set names utf8mb4");
+    if (this.#needsNames) await this.channel.query(SET_NAMES);
     [this.#canWrite, this.#inTransaction] = [undefined, false];
   }
 
@@ -146,40 +157,35 @@ export class MysqlLink implements Link {
   }
 
   async #execute(statement: Prepared, { values, words }: Text, query: Query): Promise<Rows> {
+    const bound = await withLocalTimes(this.channel, values, timesIn(statement));
     const collector = new RowCollector(query);
     const { result } = collector;
     let count = 0;
     let [timer, stopping]: [NodeJS.Timeout?, Promise<void>?] = [];
     const stop = () => {
-      if (this.#inTransaction) stopping = this.channel.stopQuery();
-      else void this.close();
+      stopping = this.channel.stopQuery();
     };
+    let summary: ResultSetHeader | undefined;
     try {
-      const summary = await this.channel.execute(statement, values, query.maxBytes, (columns, row) => {
+      summary = await this.channel.execute(statement, bound, query.maxBytes, (columns, row) => {
         count++;
         // A write runs to completion even if its rows do not fit, since stopping it would undo it.
         if (!collector.add(columns, row) && !query.write) timer ??= setTimeout(stop, DRAIN_MILLISECONDS);
       });
-      if (words.includes("recursive") && !result.truncated) await this.#checkComplete();
-      // What a procedure or a select's functions changed is not known.
-      if (!query.write || words[0] === "call" || (!summary && !changesRows(words))) return result;
-      return { ...result, changes: summary ? changesOf(summary, words) : count };
     } catch (error) {
       if (query.write || (this.#inTransaction && !this.isOpen)) throw error;
-      if (result.truncated || error instanceof OversizedError) return { ...result, truncated: true };
-      throw error;
+      if (!result.truncated && !(error instanceof OversizedError)) throw error;
+      result.truncated = true;
     } finally {
       clearTimeout(timer);
       // A `kill query` that came late would stop the next statement.
       await stopping;
     }
-  }
-
-  /** MariaDB ends a long recursion with only a warning, so that a part of the rows would pass for all of them. */
-  async #checkComplete(): Promise<void> {
-    const warnings = await this.channel.query<[level: string, code: number, message: string][]>("show warnings");
-    const cut = warnings.find(([, code]) => code === INCOMPLETE);
-    if (cut) throw new Error(cut[2]);
+    const mayHaveWarned = summary ? summary.warningStatus > 0 : this.isOpen || !result.truncated;
+    if (mayHaveWarned) await checkWarnings(this.channel, { values: bound, words }, result.truncated);
+    // What a procedure or a select's functions changed is not known.
+    if (!query.write || words[0] === "call" || (!summary && !changesRows(words))) return result;
+    return { ...result, changes: summary ? changesOf(summary, words) : count };
   }
 
   /** The commit is sent apart, so that a write that times out or loses its connection is rolled back. */
@@ -209,7 +215,9 @@ export class MysqlLink implements Link {
     };
     if (words[0] !== "call") {
       return execute().catch(async (error) => {
-        if (((await this.#status()) ?? 0) & IN_TRANSACTION) throw error;
+        // The server has not undone a write that it only warned of.
+        const isKept = error instanceof WrongResultError && !isSelect(words);
+        if (!isKept && ((await this.#status()) ?? 0) & IN_TRANSACTION) throw error;
         return lose(new Error(`${messageOf(error)}. The whole transaction was rolled back`));
       });
     }
@@ -220,6 +228,7 @@ export class MysqlLink implements Link {
       if (outcome.status === "rejected" && numberOf(outcome.reason) === DEADLOCK) lose(outcome.reason);
       lose(inDoubt(new Error("the transaction ended inside the procedure, so its changes may have been kept")));
     });
+    if (outcome.status === "rejected" && outcome.reason instanceof WrongResultError) lose(outcome.reason);
     if (outcome.status === "rejected") throw outcome.reason;
     return outcome.value;
   }

@@ -14,6 +14,7 @@ const PARAMETERS = [
   "ssl-key",
   "get-server-public-key",
   "server-public-key-path",
+  "enable-cleartext-plugin",
 ] as const;
 const MODES = ["DISABLED", "PREFERRED", "REQUIRED", "VERIFY_CA", "VERIFY_IDENTITY"];
 /** The credentials end at the last `@` before the path, so that a password may hold a plain `@`, `#` or `?`. */

@@ -7,7 +7,8 @@ export interface Step {
   /** Only asks for the types of the statement's parameters. */
   onlyDescribe?: boolean;
   /** Returns false when it wants no more rows. */
-  onRow?(columns: string[], values: unknown[]): boolean;
+  onRow?(columns: string[], values: unknown[], typeIds: number[]): boolean;
+  onDone?(): void;
 }
 
 /** The messages that a batch sends, which the driver's published types describe wrongly. */
@@ -37,6 +38,7 @@ export class Batch implements pg.Submittable {
   #settle: (error?: Error) => void = () => {};
   #failure?: Error;
   #columns: string[] = [];
+  #typeIds: number[] = [];
   #parsers: ((text: string) => unknown)[] = [];
   #onRow: Step["onRow"];
   readonly #steps: Step[];
@@ -67,6 +69,7 @@ export class Batch implements pg.Submittable {
   handleRowDescription({ fields }: { fields: pg.FieldDef[] }): void {
     this.#onRow = this.#steps[this.tags.length]?.onRow;
     this.#columns = fields.map(({ name }) => name);
+    this.#typeIds = fields.map(({ dataTypeID }) => dataTypeID);
     this.#parsers = fields.map(({ dataTypeID }) => types.getTypeParser(dataTypeID) as (text: unknown) => unknown);
   }
 
@@ -75,7 +78,7 @@ export class Batch implements pg.Submittable {
     if (!this.#onRow) return;
     try {
       const values = fields.map((text, index) => (text === null ? null : this.#parsers[index]?.(text)));
-      if (!this.#onRow(this.#columns, values)) this.#onRow = undefined;
+      if (!this.#onRow(this.#columns, values, this.#typeIds)) this.#onRow = undefined;
     } catch (error) {
       this.#failure = error as Error;
       this.#onRow = undefined;
@@ -83,6 +86,7 @@ export class Batch implements pg.Submittable {
   }
 
   handleCommandComplete({ text }: { text: string }): void {
+    this.#steps[this.tags.length]?.onDone?.();
     this.tags.push(text);
     this.#onRow = undefined;
   }

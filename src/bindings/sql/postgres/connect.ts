@@ -23,7 +23,6 @@ export interface Connected {
   target: Target;
   /** What a request to cancel must quote. */
   key: { processID: number; secretKey: number };
-  applicationName: string;
   /** Whether a pooler such as PgBouncer stands before the server. */
   isProxied: boolean;
 }
@@ -94,7 +93,7 @@ async function attempt(
     clearTimeout(timer);
     const { rows } = await client.query(`select pg_backend_pid() as pid, ${SUITS[wanted]} as suits`);
     if (!rows[0].suits) throw new UnsuitableError(`the server is not ${wanted} (target_session_attrs)`);
-    return { client, target, key, applicationName, isProxied: rows[0].pid !== key.processID };
+    return { client, target, key, isProxied: rows[0].pid !== key.processID };
   } catch (error) {
     connection.stream.destroy();
     throw error;

@@ -13,20 +13,25 @@ import { NEEDS_WRITE, unreachableError } from "../errors.js";
 import { RowCollector } from "../rows.js";
 import { type Filled, openingOf } from "../statement.js";
 import { checkAdHoc, refuseAllButQueries, writeGuard } from "./ad-hoc.js";
+import { ArrayTypes } from "./arrays.js";
 import type { Step } from "./batch.js";
 import { Channel, NO_COPY, type Outcome, OversizedError } from "./channel.js";
+import { type Cleaning, OWN_SESSION, sharedSession } from "./cleaning.js";
 import { type Connected, connect } from "./connect.js";
 import { describe } from "./describe.js";
 import { driverValues, textOf } from "./parameters.js";
-import { unguardedTables } from "./policies.js";
+import { type PolicyCheck, policyCheck } from "./policies.js";
 
 /** How long the unwanted rest of a result may take to arrive. After that, a new connection is the cheaper way. */
 const DRAIN_MILLISECONDS = 50;
+const RECONNECT_MILLISECONDS = 10_000;
 const CAN_EXPLAIN = /^(\(|select|insert|update|delete|merge|values|with|table)$/;
 const BEGIN = { text: "begin" };
 const ROLLBACK = { text: "rollback" };
 
 export function driver(url: string, { root }: DriverOptions): Driver {
+  const open = (signal: AbortSignal) => connect(url, root, signal);
+  const checkPolicies = policyCheck();
   return {
     quote: '"',
     probe: "select 1",
@@ -34,10 +39,9 @@ export function driver(url: string, { root }: DriverOptions): Driver {
     idleMilliseconds: 10_000,
     describe,
     checkAdHoc,
-    unguardedTables,
     async connect(signal) {
       try {
-        return new PostgresLink(await connect(url, root, signal));
+        return new PostgresLink(await open(signal), open, checkPolicies);
       } catch (error) {
         throw unreachableError(error);
       }
@@ -56,21 +60,20 @@ function succeeded(outcome: Outcome): Outcome {
  */
 class PostgresLink implements Link {
   readonly #channel: Channel;
-  readonly #cleaning: Step[] = [{ text: "discard all" }];
+  readonly #cleaning: Cleaning;
+  readonly #arrays = new ArrayTypes((step) => this.#ask(step));
   #inTransaction = false;
   #isClean = true;
   /** The settings that statements have set in this transaction. */
   readonly #applied = new Set<string>();
 
-  constructor(connected: Connected) {
+  constructor(
+    connected: Connected,
+    private readonly connectAgain: (signal: AbortSignal) => Promise<Connected>,
+    private readonly checkPolicies: PolicyCheck,
+  ) {
     this.#channel = new Channel(connected);
-    // A pooler applies our start-up settings with `set`, so `discard all` undoes them too.
-    if (connected.isProxied) {
-      this.#cleaning.push(
-        { text: "set client_encoding = 'UTF8'" },
-        { text: "select set_config('application_name', $1, false)", values: [connected.applicationName] },
-      );
-    }
+    this.#cleaning = connected.isProxied ? sharedSession() : OWN_SESSION;
   }
 
   get isOpen(): boolean {
@@ -95,24 +98,31 @@ class PostgresLink implements Link {
     if (query.isAdHoc) refuseAllButQueries(text);
     const hasList = query.values.some(Array.isArray);
     const values = driverValues(query.values, hasList ? await this.#describe(text) : []);
-    if (!this.#inTransaction && !query.write) return this.#readAlone(text, values, query);
+    const collector = new RowCollector(query);
+    let typeIds: number[] = [];
+    const onRow: Step["onRow"] = (columns, row, ids) => {
+      typeIds = ids;
+      return collector.add(columns, row);
+    };
+    const statement = { text, values, onRow };
+    if (!this.#inTransaction && !query.write)
+      return this.#arrays.read(await this.#readAlone(statement, collector.result, query), typeIds, query);
 
     const isAlone = !this.#inTransaction;
-    const collector = new RowCollector(query);
-    // The statement runs to completion even if its rows do not fit, since stopping it would undo the transaction.
-    const statement: Step = { text, values, onRow: (columns, row) => collector.add(columns, row) };
     this.#isClean = false;
+    // The statement runs to completion even if its rows do not fit, since stopping it would undo the transaction.
     // The commit is sent apart, so that a write that times out or loses its connection is rolled back.
     const outcome = await this.#channel.send(
-      [...(isAlone ? [BEGIN] : []), ...this.#apply(query), statement],
+      [...(isAlone ? [BEGIN, ...this.#cleaning.atStart] : []), ...this.#apply(query), statement],
       query.maxBytes,
     );
     if (outcome.error && isAlone) await this.#resetOrClose();
     const tag = succeeded(outcome).tags.at(-1) ?? "";
+    const result = await this.#arrays.read(collector.result, typeIds, query);
     if (isAlone) await this.commit();
     // A select's tag counts the rows returned, and not the rows that its `with` or its functions changed.
-    if (!query.write || tag.startsWith("SELECT")) return collector.result;
-    return { ...collector.result, changes: Number(/\d+$/.exec(tag)?.[0] ?? 0) };
+    if (!query.write || tag.startsWith("SELECT")) return result;
+    return { ...result, changes: Number(/\d+$/.exec(tag)?.[0] ?? 0) };
   }
 
   async prepare(statement: Filled, write: boolean): Promise<void> {
@@ -122,16 +132,21 @@ class PostgresLink implements Link {
     await this.#describe(text);
     if (write || !CAN_EXPLAIN.test(keyword)) return;
     const query = { ...statement, write, ...UNBOUNDED };
-    const nulls = statement.values.map(() => null);
-    const plan = await this.#readAlone(`explain (format json) ${text}`, nulls, query).catch(() => ({}));
-    if (JSON.stringify(plan).includes('"ModifyTable"')) throw new Error(NEEDS_WRITE);
+    const plan = new RowCollector(query);
+    const explain: Step = {
+      text: `explain (format json) ${text}`,
+      values: statement.values.map(() => null),
+      onRow: (columns, row) => plan.add(columns, row),
+    };
+    await this.#readAlone(explain, plan.result, query).catch(() => {});
+    if (JSON.stringify(plan.result).includes('"ModifyTable"')) throw new Error(NEEDS_WRITE);
   }
 
   async begin(): Promise<void> {
     this.#isClean = false;
     this.#inTransaction = true;
     this.#applied.clear();
-    succeeded(await this.#channel.send([BEGIN]));
+    succeeded(await this.#channel.send([BEGIN, ...this.#cleaning.atStart]));
   }
 
   async savepoint(verb: SavepointVerb, name: string): Promise<void> {
@@ -141,8 +156,8 @@ class PostgresLink implements Link {
   async commit(): Promise<void> {
     // Deferred constraints are checked first, so that one that fails leaves the transaction open for us to clean. That
     // step also fails in a transaction that an error has spoilt, where `commit` would quietly roll back.
-    const ending = [{ text: "set constraints all immediate" }, { text: "commit" }];
-    const { tags, error } = await this.#channel.send([...ending, ...this.#cleaning]);
+    const ending = [{ text: "set constraints all immediate" }, ...this.#cleaning.beforeCommit(), { text: "commit" }];
+    const { tags, error } = await this.#channel.send([...ending, ...this.#cleaning.afterEnd]);
     this.#inTransaction = false;
     this.#isClean = !error;
     if (!error || tags.length >= ending.length) return;
@@ -153,7 +168,7 @@ class PostgresLink implements Link {
 
   async reset(): Promise<void> {
     if (this.#isClean) return;
-    succeeded(await this.#channel.send([ROLLBACK, ...this.#cleaning]));
+    succeeded(await this.#channel.send([ROLLBACK, ...this.#cleaning.afterEnd]));
     this.#inTransaction = false;
     this.#isClean = true;
   }
@@ -162,14 +177,25 @@ class PostgresLink implements Link {
     return this.#channel.close();
   }
 
-  /** Sets a statement's settings until its transaction ends. A null resets one that only an earlier statement had. */
+  /** Sets a statement's settings until its transaction ends. One that only an earlier statement had is undone. */
   #apply({ settings }: Query): Step[] {
     if (!settings) return [];
     if (!this.#inTransaction) this.#applied.clear();
     for (const name of Object.keys(settings)) this.#applied.add(name);
-    const values = [...this.#applied].flatMap((name) => [name, own(settings, name) ?? null]);
+    const values = [...this.#applied].flatMap((name) => [name, own(settings, name) ?? this.#cleaning.original(name)]);
     const calls = [...this.#applied].map((_, index) => `set_config($${2 * index + 1}, $${2 * index + 2}, true)`);
-    return calls.length > 0 ? [{ text: `select ${calls.join(", ")}`, values }] : [];
+    const steps: Step[] = calls.length > 0 ? [{ text: `select ${calls.join(", ")}`, values }] : [];
+    return Object.keys(settings).length > 0 ? [...steps, this.checkPolicies(settings)] : steps;
+  }
+
+  /** Asks the catalog. A read whose rows were cut short may have closed the connection, and then another is opened. */
+  async #ask(step: Step): Promise<unknown> {
+    if (this.isOpen) return succeeded(await this.#channel.send([step]));
+    const other = new Channel(await this.connectAgain(AbortSignal.timeout(RECONNECT_MILLISECONDS)));
+    return other
+      .send([step])
+      .then(succeeded)
+      .finally(() => other.close());
   }
 
   #resetOrClose(): Promise<void> {
@@ -184,31 +210,31 @@ class PostgresLink implements Link {
     return succeeded(outcome).parameterTypes;
   }
 
-  async #readAlone(text: string, values: unknown[], query: Query): Promise<Rows> {
-    const collector = new RowCollector(query);
+  /** The statement's `onRow` fills `result`. */
+  async #readAlone(statement: Step, result: Rows, query: Query): Promise<Rows> {
     let timer: NodeJS.Timeout | undefined;
-    const onRow = (columns: string[], row: unknown[]) => {
-      if (collector.add(columns, row)) return true;
+    const onRow: Step["onRow"] = (...row) => {
+      if (statement.onRow?.(...row)) return true;
       timer = setTimeout(() => this.close(), DRAIN_MILLISECONDS);
       return false;
     };
-    const reading: Step[] = [{ text: "begin read only" }, ...this.#apply(query), { text, values, onRow }];
+    const reading: Step[] = [{ text: "begin read only" }, ...this.#apply(query), { ...statement, onRow }];
     const guard = query.isAdHoc ? writeGuard() : undefined;
     if (guard) reading.push(guard.step);
     const { tags, error, isMisread } = await this.#channel.send(
-      [...reading, ROLLBACK, ...this.#cleaning],
+      [...reading, ROLLBACK, ...this.#cleaning.afterEnd],
       query.maxBytes,
     );
     clearTimeout(timer);
     if (!error) {
       guard?.throwIfWritten();
-      return collector.result;
+      return result;
     }
     this.#isClean = false;
     await this.#resetOrClose();
-    const hasEveryWantedRow = collector.result.truncated || (tags.length >= reading.length && !isMisread);
-    if (hasEveryWantedRow) return collector.result;
-    if (error instanceof OversizedError) return { ...collector.result, truncated: true };
+    const hasEveryWantedRow = result.truncated || (tags.length >= reading.length && !isMisread);
+    if (hasEveryWantedRow) return result;
+    if (error instanceof OversizedError) return { ...result, truncated: true };
     throw error;
   }
 }

@@ -2,7 +2,7 @@ import pg from "pg";
 import { exactNumber } from "../../../util/numbers.js";
 import { parseJsonColumn } from "../values.js";
 
-type Parse = (text: string) => unknown;
+export type Parse = (text: string) => unknown;
 
 const finite: Parse = (text) => (Number.isFinite(Number(text)) ? Number(text) : text);
 /**
@@ -24,10 +24,24 @@ const TYPES: [number, number, Parse][] = [
 ];
 const TEXT_ARRAY: number = 1009;
 
-export const types = new pg.TypeOverrides();
-for (const [id, arrayId, parse] of TYPES) {
+/** The driver's parser knows only commas, and some types, such as `box`, have another delimiter. */
+function withCommas(text: string, delimiter: string): string {
+  const mark = `\\x${delimiter.charCodeAt(0).toString(16).padStart(2, "0")}`;
+  const token = new RegExp(String.raw`"(?:[^"\\]|\\.)*"|[^{}"${mark}]+|${mark}`, "gs");
+  return text.slice(text.indexOf("{")).replace(token, (found) => {
+    if (found === delimiter) return ",";
+    return found.startsWith('"') || found === "NULL" ? found : `"${found}"`;
+  });
+}
+
+export function arrayParser(parse: Parse, delimiter = ","): Parse {
   const each = (item: unknown): unknown =>
     Array.isArray(item) ? item.map(each) : item === null ? null : parse(String(item));
+  return (text) => each(pg.types.getTypeParser(TEXT_ARRAY)(delimiter === "," ? text : withCommas(text, delimiter)));
+}
+
+export const types = new pg.TypeOverrides();
+for (const [id, arrayId, parse] of TYPES) {
   types.setTypeParser(id, parse);
-  types.setTypeParser(arrayId, (text: string) => each(pg.types.getTypeParser(TEXT_ARRAY)(text)));
+  types.setTypeParser(arrayId, arrayParser(parse));
 }
