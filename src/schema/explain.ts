@@ -5,6 +5,7 @@ import { clip, listSome, nearest } from "../util/text.js";
 import { applicable, likelyBranches, unknownDiscriminator } from "./applicable.js";
 import { describe, describeUnion } from "./describe.js";
 import { composition, eachMember, keywordOf, schemasAt, typesOf, unionsOf } from "./inspect.js";
+import type { Misspelling } from "./misspellings.js";
 import type { Validator } from "./validator.js";
 import { ASSERTIONS, type Schema, type SchemaObject } from "./walk.js";
 
@@ -23,11 +24,17 @@ export function show(value: unknown): string {
   return clip(typeof value === "number" ? String(value) : (JSON.stringify(value) ?? "nothing"), 120);
 }
 
+const problemAt = (path: Path, text: string) => `${clip(formatPath(path), 200) || "(root)"}: ${text}`;
+const noSuchKey = (item: unknown, hint: string) => `got ${show(item)}; there is no such key. ${hint}`;
+
+export const explainMisspelling = ({ path, value, meant }: Misspelling) =>
+  problemAt(path, noSuchKey(value, `Did you mean "${meant}"?`));
+
 /** Returns one line for each problem in `whole`, giving its path, what was sent and what is allowed. */
 export function explain(validator: Validator, whole: unknown, schema: Schema = validator.root): string[] {
   const { root } = validator;
   const problems = new Set<string>();
-  const add = (path: Path, text: string) => problems.add(`${clip(formatPath(path), 200) || "(root)"}: ${text}`);
+  const add = (path: Path, text: string) => problems.add(problemAt(path, text));
 
   function visit(schemas: Schema[], value: unknown, path: Path): void {
     const failing = schemas.filter((one) => !validator.accepts(one, value));
@@ -96,7 +103,7 @@ export function explain(validator: Validator, whole: unknown, schema: Schema = v
     const names = namesIn(nodes).filter((name) => name !== key);
     const near = nearest(key, names);
     const allowed = names.length > 0 ? `Allowed: ${listSome(names)}.` : "Leave it out.";
-    add([...path, key], `got ${show(item)}; there is no such key. ${near ? `Did you mean "${near}"?` : allowed}`);
+    add([...path, key], noSuchKey(item, near ? `Did you mean "${near}"?` : allowed));
   }
 
   visit([schema], whole, []);

@@ -1,7 +1,8 @@
 import { type Dict, isObject, omit } from "../util/json.js";
 import { defaultsFiller, defaultsMayClash } from "./defaults.js";
-import { explain } from "./explain.js";
+import { explain, explainMisspelling } from "./explain.js";
 import { propertiesOf, requiredOf } from "./inspect.js";
+import { misspellingFinder } from "./misspellings.js";
 import { withWatchdog } from "./pattern.js";
 import { repair } from "./repair.js";
 import { Validator } from "./validator.js";
@@ -41,16 +42,22 @@ function guarded<T>(validator: Validator, check: (value: unknown) => T, refuse: 
   return (value: unknown): T => withWatchdog(check, value, refuse);
 }
 
-/** Validates arguments, repairs them if that fails, and fills in the defaults. */
+/** Validates arguments, repairs them if that fails, refuses misspelled keys, and fills in the defaults. */
 export function inputParser(schema: SchemaObject): (sent: unknown) => Parsed {
   const validator = new Validator(schema);
   const fillDefaults = defaultsFiller(validator);
   const mayClash = defaultsMayClash(schema);
+  const findMisspellings = misspellingFinder(schema);
   const parse = (sent: unknown): Parsed => {
     let value = withoutGeminiKey(schema, sent);
     if (!validator.accepts(schema, value)) {
       value = repair(validator, withoutClientKeys(schema, value));
       if (!validator.accepts(schema, value)) return { problems: explain(validator, value) };
+    }
+    if (findMisspellings(value).length > 0) {
+      // A key that the client added is no mistake, however like an argument it looks.
+      const problems = findMisspellings(withoutClientKeys(schema, value)).map(explainMisspelling);
+      if (problems.length > 0) return { problems };
     }
     const filled = fillDefaults(value);
     if (filled === value || !mayClash || validator.accepts(schema, filled)) return { value: filled as Dict };

@@ -19,17 +19,25 @@ const sorted = (name: string) => [...name].sort().join("");
 
 /** The candidate that `name` most likely misspells, through its case, a separator, swapped letters or a typo. */
 export function nearest(name: string, candidates: Iterable<string>): string | undefined {
-  if (name.length > 200) return undefined;
-  const wanted = letters(name);
-  let best: string | undefined;
-  let bestCost = wanted.length <= 2 ? 1 : wanted.length <= 6 ? 2 : 3;
-  for (const candidate of candidates) {
-    const other = letters(candidate);
-    let cost = distance(wanted, other);
-    if (cost === 2 && sorted(wanted) === sorted(other)) cost = 1;
-    if (cost < bestCost) [best, bestCost] = [candidate, cost];
-  }
-  return best;
+  return nearestAmong(candidates)(name);
+}
+
+/** Like `nearest`, for many names. */
+export function nearestAmong(candidates: Iterable<string>): (name: string) => string | undefined {
+  const prepared = [...candidates].map((candidate) => ({ candidate, other: letters(candidate) }));
+  return (name) => {
+    if (name.length > 200) return undefined;
+    const wanted = letters(name);
+    let best: string | undefined;
+    let bestCost = wanted.length <= 2 ? 1 : wanted.length <= 6 ? 2 : 3;
+    for (const { candidate, other } of prepared) {
+      if (Math.abs(wanted.length - other.length) >= bestCost) continue;
+      let cost = distance(wanted, other);
+      if (cost === 2 && sorted(wanted) === sorted(other)) cost = 1;
+      if (cost < bestCost) [best, bestCost] = [candidate, cost];
+    }
+    return best;
+  };
 }
 
 /** A hint for an unknown name: "Did you mean …?" if a candidate is close, or else a list of the candidates. */

@@ -221,3 +221,39 @@ test.each([
 ])("%s as a url is %s", (x, isValid) => {
   expect("value" in parse({ x: { format: "url" } }, { x })).toBe(isValid);
 });
+
+describe("a near miss of an absent key", () => {
+  const filter = { type: "object", properties: { status: {}, meta: {} } };
+  const open = (schema, sent) => inputParser(canonical({ type: "object", ...schema }))(sent);
+  const typo = { stauts: "open" };
+
+  test.each([
+    ["filter.stauts", { filter }, { filter: typo }],
+    ["all[1].stauts", { all: { type: "array", items: filter } }, { all: [{ status: 1 }, typo] }],
+    ["pair[1].stauts", { pair: { prefixItems: [{}, filter] } }, { pair: [typo, typo, typo] }],
+    ["named.a.stauts", { named: { additionalProperties: filter } }, { named: { a: typo } }],
+    ["maybe.stauts", { maybe: { anyOf: [filter, { type: "null" }] } }, { maybe: typo }],
+    ["text.stauts", { text: filter }, { text: JSON.stringify(typo) }],
+  ])("is refused at %s", (path, properties, sent) => {
+    expect(parse(properties, sent).problems).toEqual([
+      `${path}: got "open"; there is no such key. Did you mean "status"?`,
+    ]);
+  });
+
+  test("is refused in a root that composes, and in a recursive schema", () => {
+    const $defs = { node: { properties: { state: {}, next: { $ref: "#/$defs/node" } } } };
+    const { problems } = open({ allOf: [{ $ref: "#/$defs/node" }], $defs }, { stat: 1, next: { next: { State: 2 } } });
+    expect(problems.map((problem) => problem.split(":")[0])).toEqual(["stat", "next.next.State"]);
+  });
+
+  test.each([
+    ["beside the key itself", filter, { ...typo, status: "open" }],
+    ["where other keys are invited", { ...filter, additionalProperties: true }, typo],
+    ["where a pattern declares it", { ...filter, patternProperties: { "^sta": {} } }, typo],
+    ["where another branch declares it", { anyOf: [filter, { properties: { stauts: {} } }] }, typo],
+    ["if it is like no key", filter, { colour: "red" }],
+    ["if a client added it", filter, { _meta: {} }],
+  ])("passes %s", (_name, schema, sent) => {
+    expect(open(schema, sent)).toEqual({ value: sent });
+  });
+});
