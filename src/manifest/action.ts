@@ -73,7 +73,7 @@ export function compileAction(ctx: CompileContext, path: Path, written: Dict, wi
   const callee = binding.calleeOf?.(spec);
   action.callee = callee && {
     tool: callee.tool,
-    arguments: callee.arguments && Object.keys(callee.arguments),
+    arguments: callee.arguments ? Object.keys(callee.arguments) : input,
     place: ctx.locate([...at, "tool"]),
   };
   return action;

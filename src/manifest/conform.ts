@@ -1,16 +1,14 @@
 import { defName, typeOf } from "../schema/inspect.js";
 import { toRegExp } from "../schema/pattern.js";
 import type { Report } from "../util/diagnostic.js";
-import { type Dict, isObject, membersOf, own, type Path, toList } from "../util/json.js";
+import { type Dict, isObject, own, type Path } from "../util/json.js";
 import { clip, nearest, suggest } from "../util/text.js";
 import { fixFor, fixForKey, isContainer, NOUNS, nameOf, noReference, outOfRange } from "./conform-messages.js";
 import type { Format } from "./format.js";
 import { SCHEMA_OBJECT } from "./schema-shape.js";
 import type { Shape } from "./shape.js";
+import { checkNumbers, keepSpelling, type Spelling } from "./spelling.js";
 import { KEY_SYNONYMS, KEYWORD_SYNONYMS, VALUE_SYNONYMS } from "./synonyms.js";
-
-/** Returns the source text of the scalar at a path, before YAML gave it a type. */
-type Spelling = (path: Path) => string | undefined;
 
 export interface Conformed {
   data: Dict;
@@ -73,20 +71,14 @@ export function conform(format: Format, document: unknown, spelling: Spelling, t
       const range = outOfRange(shape, value);
       if (range) return refuse(`${nameOf(path)} cannot be ${value}`, `Use a number that is ${range}.`);
     }
-    if (!shape.type && !mayBeRounded(path)) refuseRounded(value, path);
+    const mayBeText = !shape.type || options.some(({ type, pattern }) => type === "string" && !pattern);
+    if (mayBeText) checkNumbers(value, path, spelling, report);
     if (Array.isArray(value) && shape.type) {
       if (value.length < (shape.minItems ?? 0)) return refuse(`${nameOf(path)} is empty`, "Give at least one item.");
       const { items = {} } = shape;
       return value.map((item, index) => fit(items, item, [...path, index])).filter((item) => item !== undefined);
     }
     return isObject(value) && shape.type ? fitObject(shape, value, path) : value;
-  }
-
-  function refuseRounded(data: unknown, path: Path): void {
-    for (const [key, item] of membersOf(data)) refuseRounded(item, [...path, key]);
-    const spelt = typeof data === "number" && !Number.isSafeInteger(data) ? spelling(path) : undefined;
-    if (spelt && /^-?\d+$/.test(spelt))
-      report(path, { code: "bad-value", message: `${spelt} would lose digits as a number`, hint: "Put it in quotes." });
   }
 
   function fitObject(shape: Shape, value: Dict, path: Path): Dict {
@@ -115,7 +107,7 @@ export function conform(format: Format, document: unknown, spelling: Spelling, t
       });
     }
     const result = Object.fromEntries(members);
-    return shape === SCHEMA_OBJECT ? keepSpelling(result, path) : result;
+    return shape === SCHEMA_OBJECT ? keepSpelling(result, path, spelling, report) : result;
   }
 
   /** The known key that `written` is or misspells, or undefined if it should be dropped. */
@@ -149,21 +141,6 @@ export function conform(format: Format, document: unknown, spelling: Spelling, t
     return meant;
   }
 
-  /** Under `type: string`, values such as `enum: [1.10, 010]` keep their source text. A null stays null. */
-  function keepSpelling(schema: Dict, path: Path): Dict {
-    const types = toList(schema.type);
-    if (!types.includes("string") || types.some((type) => type !== "string" && type !== "null")) return schema;
-    const spelt = (value: unknown, ...at: Path) =>
-      typeof value === "number" || typeof value === "boolean" ? (spelling([...path, ...at]) ?? value) : value;
-    for (const key of ["default", "const"]) if (key in schema) schema[key] = spelt(schema[key], key);
-    if (Array.isArray(schema.enum)) schema.enum = schema.enum.map((value, index) => spelt(value, "enum", index));
-    return schema;
-  }
-
   const data = (fit(format, document, []) as Dict | undefined) ?? {};
   return { data, isMalformed: (path) => malformed.has(idOf(path)) };
 }
-
-/** In a schema, `_meta` or an `x-` key, a long integer is only a bound or an example, so rounding it does no harm. */
-const mayBeRounded = (path: Path) =>
-  path[0] === "schemas" || /^(input|output|_meta)$/.test(String(path[2])) || String(path.at(-1)).startsWith("x-");

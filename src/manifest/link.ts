@@ -1,28 +1,12 @@
 // Follows the `call` bindings from entry to entry. It runs at each load, since a call may lead into any file.
 
 import { isDeepStrictEqual } from "node:util";
-import { composition, keywordOf, memberSchemas, propertiesOf, requiredOf } from "../schema/inspect.js";
 import { type Diagnostic, diagnostic } from "../util/diagnostic.js";
 import { suggest } from "../util/text.js";
-import { type Action, actionsOf, type Entry, hasHints, isReadOnly, type Mask, toolsByName } from "./types.js";
-
-export type Callee = NonNullable<Action["callee"]>;
+import { argumentFault } from "./check-arguments.js";
+import { actionsOf, type Callee, type Entry, hasHints, isReadOnly, type Mask, toolsByName } from "./types.js";
 
 const isComposed = ({ action, complete, list }: Entry) => action.steps || action.callee || complete || list;
-
-/** The message and the hint, if a call names an argument that its tool refuses, or lacks one that it needs. */
-export function argumentFault({ tool, arguments: given }: Callee, { input }: Entry): [string, string] | undefined {
-  if (!given) return undefined;
-  const [properties, parts] = [propertiesOf(input), composition(input, input)];
-  const isRefused = (name: string) => parts.some((part) => memberSchemas(part, name).includes(false));
-  const unknown = given.find((name) => !Object.hasOwn(properties, name) && isRefused(name));
-  if (unknown !== undefined)
-    return [`"${tool}" has no argument "${unknown}"`, suggest(unknown, Object.keys(properties), "It takes none.")];
-  const missing = requiredOf(input, input).find(
-    (name) => !given.includes(name) && keywordOf(input, properties[name] ?? true, "default") === undefined,
-  );
-  return missing === undefined ? undefined : [`"${tool}" needs the argument "${missing}"`, "Add it to `arguments`."];
-}
 
 /** This is only a warning, since the call works on a server without `--read-only`. */
 const notReadOnly = (caller: Entry, { tool, place }: Callee) =>

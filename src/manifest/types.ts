@@ -23,7 +23,12 @@ export interface Action {
   /** The actions that it runs, by name and in order. */
   steps?: Dict<Action>;
   /** The tool that it calls, with the names of the arguments if they are written out. */
-  callee?: { tool: string; arguments?: string[]; place: Place };
+  callee?: {
+    tool: string;
+    /** The names of the arguments that are written out, or else the schema of the input that is passed on. */
+    arguments: string[] | SchemaObject;
+    place: Place;
+  };
   /** Set on a step that is known to change nothing. */
   isReadOnly?: boolean;
   masks?: Mask[];
@@ -262,3 +267,5 @@ export function parseModule(reference: string): { path: string; exported: string
 
 /** Whether the server cannot start without this variable. */
 export const mustBeSet = (variable: Variable) => !variable.optional && variable.default === undefined;
+
+export type Callee = NonNullable<Action["callee"]>;

@@ -1,6 +1,6 @@
 // Checks the `view` and `viewOnly` of a tool at load time, and turns them into what is served.
 
-import { argumentFault } from "../../manifest/link.js";
+import { argumentFault } from "../../manifest/check-arguments.js";
 import type { EntryChecker } from "../../manifest/syntax.js";
 import { compileData, parseTemplate, type Reference, referencesIn, wholeReference } from "../../manifest/template.js";
 import { type Entry, toolsByName } from "../../manifest/types.js";

@@ -1,7 +1,6 @@
 import type { Requester } from "../../app/call.js";
-import type { Callee } from "../../manifest/link.js";
 import { anything, flag, listOf, mapOf, matching, oneOf, record, type Shape, text } from "../../manifest/shape.js";
-import type { Entry } from "../../manifest/types.js";
+import type { Callee, Entry } from "../../manifest/types.js";
 import type { Place } from "../../util/diagnostic.js";
 import { type Dict, valueAt } from "../../util/json.js";
 import { CHART_TYPES, type ViewConfig } from "./config.js";
