@@ -8,7 +8,7 @@ import { createChecker } from "./checker.js";
 import type { CompileContext } from "./compiled-file.js";
 import { mirroredHeaders } from "./headers.js";
 import { addUriVariables, closeRoot } from "./input.js";
-import { advertise, promptArguments } from "./listing.js";
+import { advertise, advertiseInput, promptArguments } from "./listing.js";
 import { checkMaskedOutput } from "./masks.js";
 import { checkPolicy, policyOf, type WrittenPolicy } from "./policy.js";
 import { type EntryChecker, extensionKeys } from "./syntax.js";
@@ -71,7 +71,7 @@ export function compileEntry(ctx: CompileContext, kind: Kind, name: string, writ
     mapValues(written.tests, (test, title) => checkTest(ctx, [...path, "tests", title], test, entry.action));
   if (written.confirm) createChecker(ctx, [...path, "confirm"], input.schema).template(written.confirm, [], "never");
 
-  if (kind === "tool") describeTool(ctx, path, entry, written, advertise(schema, input, isPortable(ctx, written)));
+  if (kind === "tool") describeTool(ctx, path, entry, written, advertiseInput(schema, input, isPortable(ctx, written)));
   else if (kind === "resource") entry.listing[isTemplate ? "uriTemplate" : "uri"] = uri;
   else entry.listing.arguments = promptArguments(input.schema);
   entry.claims = claimsIn(entry);

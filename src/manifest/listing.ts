@@ -1,5 +1,6 @@
 import type { Canonical } from "../schema/canonical.js";
 import { choicesOf, keywordOf, propertiesOf, requiredOf } from "../schema/inspect.js";
+import { showAsIntegers } from "../schema/long-integers.js";
 import { toPortable } from "../schema/portable.js";
 import type { SchemaObject } from "../schema/walk.js";
 import type { Dict } from "../util/json.js";
@@ -19,6 +20,12 @@ export function advertise(
   const schema = wrapped ? { type: "object", properties: { result }, required: ["result"], $defs } : canonical.schema;
   if (portable) return toPortable(schema);
   return { ...(wrapped || canonical.usesShared ? schema : written), type: "object" };
+}
+
+export function advertiseInput(written: SchemaObject, canonical: Canonical, portable: boolean): SchemaObject {
+  const schema = advertise(written, canonical, portable);
+  if (portable) showAsIntegers(schema);
+  return schema;
 }
 
 /**

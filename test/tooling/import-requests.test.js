@@ -179,7 +179,12 @@ test("a 64-bit id from a reply goes back with all its digits, and as a number in
     query("limit", { ...int64, maximum: 50 }),
   ];
   document.paths["/items/{id}"] = { get: { operationId: "read", parameters } };
-  const { sent, said } = await serve(document);
+  const { sent, said, client } = await serve(document);
+  expect((await client.listTools()).tools[0].inputSchema.properties).toEqual({
+    id: { ...int64, minimum: 1 },
+    ids: list({ ...int64, type: ["integer", "null"] }),
+    text: string,
+  });
   const { id } = JSON.parse(await said("read", { id: 1 }));
   expect(await sent("read", { id, after: `-${id}`, "X-Id": id })).toMatchObject({
     url: `/items/${ID}?after=-${ID}`,
@@ -191,6 +196,33 @@ test("a 64-bit id from a reply goes back with all its digits, and as a number in
   expect(await said("read", { id: Number(id) })).toContain("Send its digits as a string");
   expect(await said("read", { id: 1, limit: id })).toContain("limit: got");
   for (const bad of ["seven", `-${id}`, `${id},"admin":1`]) expect(await said("add", { id: bad })).toContain("id: got");
+});
+
+test("a patch has the type that fits its schema, names keep a comparison, and twins have one style", async () => {
+  const [LIST, MERGE] = ["application/json-patch+json", "application/merge-patch+json"];
+  const offering = (schema, ...types) => posting(Object.fromEntries(types.map((type) => [type, { schema }])));
+  const optional = (schema) => ({ requestBody: { content: { "application/json": { schema } } } });
+  const operations = {
+    merge: offering({ $ref: "#/components/schemas/Patch" }, LIST, MERGE),
+    operate: offering(list({}), MERGE, LIST),
+    only: offering({ type: "object" }, LIST),
+    days: { parameters: ["Day", "Day<", "Day>", "Day>=", "Day!"].map((name) => query(name, string)) },
+    create: optional(object({ title: string }, { required: ["title"] })),
+    edit: optional(object({ title: string })),
+  };
+  const components = { schemas: { Patch: { type: "object" } } };
+  const { sent, said, report } = await serve(documentOf(operations, { openapi: "3.0.3", components }));
+  const typeOf = async (name, body) => (await sent(name, { body })).headers["content-type"];
+  expect([await typeOf("merge", {}), await typeOf("operate", []), await typeOf("only", {})]).toEqual([
+    MERGE,
+    LIST,
+    LIST,
+  ]);
+  const { url } = await sent("days", { Day: "1", Day_lt: "2", Day_gt: "3", Day_gte: "4", Day_not: "5" });
+  expect(decodeURIComponent(url)).toBe("/days?Day=1&Day<=2&Day>=3&Day>==4&Day!=5");
+  for (const name of ["create", "edit"]) expect((await sent(name, { title: "a" })).body).toBe('{"title":"a"}');
+  expect(await said("create")).toContain("title: missing");
+  expect(report.changed).toContain("create: its optional body is always sent, so it requires title");
 });
 
 test("Accept asks for JSON first", async () => {

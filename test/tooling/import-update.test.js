@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments, parseDocument } from "yaml";
@@ -7,7 +7,7 @@ import { importOpenApi } from "../../src/tooling/import/openapi/index.js";
 import { parseDocument as readOpenApi } from "../../src/tooling/import/openapi/parse.js";
 import { updateImport } from "../../src/tooling/import/update/index.js";
 import { corpusPath, corpusTest } from "../support/needs.js";
-import { project, toolsheet, write } from "../support/project.js";
+import { CHECKOUT, project, toolsheet, write } from "../support/project.js";
 import { mockServer } from "../support/servers.js";
 
 const TOOLS = "manifest/shop/items.yaml";
@@ -590,3 +590,72 @@ test.each([1, 2, 3, 4, 5, 6])(
     expect((await update(root, documentOf())).written).toEqual([]);
   },
 );
+
+test("a stored import keeps its arguments and the author's edits, and takes a better media type", async () => {
+  const [root, file] = [project(), "manifest/forge/issues.yaml"];
+  cpSync(join(CHECKOUT, "test/format-1/imported"), root, { recursive: true });
+  replace(root, "query_Day: { type: string }", "query_Day: { type: string, format: date } # before");
+  replace(root, "title: { type: string }", "title: { type: string, maxLength: 80 }");
+  replace(root, "description: Changes an issue.", "description: Mine.\n    confirm: Sure?");
+  const expected = read(root, file).replace("json-patch", "merge-patch");
+  for (const updated of [["tools.edit_issue"], []]) {
+    const result = await update(root, JSON.parse(read(root, "api.json")));
+    expect(result).toMatchObject({ hasBase: true, updated, added: [], removed: [], conflicts: [] });
+    expect(read(root, file)).toBe(expected);
+  }
+  edit(root, file, (document) => document.deleteIn(["tools", "list_issues"]));
+  await update(root, JSON.parse(read(root, "api.json")), { operations: ["listIssues"] });
+  expect(Object.keys(declared(root).tools.list_issues.input.properties)).toEqual(["Day", "Day_lt", "Day_gt"]);
+});
+
+test("a new parameter does not take the name of an argument that is there", async () => {
+  const schema = { type: "object", properties: { name: { type: "string" } } };
+  const withBody = (parameters) =>
+    shop(({ paths }) =>
+      Object.assign(paths["/items"].post, { parameters, requestBody: { content: { "application/json": { schema } } } }),
+    );
+  const root = imported(withBody([]));
+  await update(root, withBody([query("name")]));
+  expect(declared(root).tools.add.http).toMatchObject({
+    query: { name: "${input.query_name}" },
+    body: { name: "${input.name}" },
+  });
+});
+
+/** The lines of `text` that `other` lacks. */
+function linesOnlyIn(text, other) {
+  const left = other.split("\n");
+  return text.split("\n").filter((line) => !left.includes(line) || !left.splice(left.indexOf(line), 1));
+}
+
+test.each([
+  ["its own", undefined],
+  ["a narrow", { lineWidth: 40, flowCollectionPadding: false }],
+  ["a wide", { lineWidth: 0, indent: 4, indentSeq: false }],
+])("an update changes only the lines of what changed, in %s layout", async (_name, layout) => {
+  const wordy = (change) =>
+    shop((document, list) => {
+      document.paths["/stock"].get.description = `${"Counts what is in stock. ".repeat(12)}\n\n- Slowly.\n  - Very.`;
+      list.parameters[1].schema.enum = Array.from({ length: 12 }, (_, n) => `column ${n}`);
+      change?.(list);
+    });
+  const root = imported(wordy());
+  if (layout) write(root, { [TOOLS]: parseDocument(read(root, TOOLS)).toString(layout) });
+  replace(root, "description: Does add.", "description:   Does add.    # aligned");
+  replace(root, / +clear:/g, "\n\n#Careful\n$&");
+  replace(root, "- column 3", "- 'column 3'");
+  const before = read(root, TOOLS);
+  await update(
+    root,
+    wordy((list) => {
+      list.summary = "Lists.";
+      list.parameters[1].schema.enum.push("last");
+      list.parameters.push(query("limit"));
+    }),
+  );
+  const changes = [linesOnlyIn(before, read(root, TOOLS)), linesOnlyIn(read(root, TOOLS), before)];
+  expect(changes.map((lines) => lines.map((line) => line.trim()))).toEqual([
+    ["description: Does list."],
+    ["description: Lists.", "- last", "limit: { type: string }", "limit: ${input.limit}"],
+  ]);
+});

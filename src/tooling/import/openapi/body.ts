@@ -1,4 +1,6 @@
 import { escapeTemplate } from "../../../manifest/template.js";
+import { canonicalize } from "../../../schema/canonical.js";
+import { keywordOf, typesOf } from "../../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../../schema/walk.js";
 import { type Dict, toList, valueAt } from "../../../util/json.js";
 import { type Arguments, inputReference } from "./arguments.js";
@@ -23,7 +25,7 @@ export function addBody(body: Dict, args: Arguments, request: Request): Dict {
   const offers = ENCODINGS.flatMap(([key, pattern]) =>
     types.filter((type) => pattern.test(type)).map((type) => [key, type] as const),
   );
-  const [key, type = types[0]] = offers[0] ?? [];
+  const [key, type = types[0]] = offers.find(([, each]) => fitsSchema(each, content, args)) ?? offers[0] ?? [];
   if (type === undefined) return {};
   const media = dictOf(content[type]);
   const isRequired = isTrue(body.required);
@@ -43,16 +45,30 @@ export function addBody(body: Dict, args: Arguments, request: Request): Dict {
   if (key === "multipart") return { multipart: multipartOf(members, media, args, request) };
   if (key === "body" && !/^application\/json$|\*/i.test(type)) request.headers["Content-Type"] = escapeTemplate(type);
   if (key === "form") addFormStyles(dictOf(media.encoding), request);
-  // The body stays one argument where separate ones would lose a constraint, such as "all of these, or no body".
-  if (!members.isLossless || (!isRequired && members.required.size > 0)) {
+  // The body stays one argument where separate ones would lose a constraint.
+  if (!members.isLossless || args.earlier.hasWholeBody) {
     const whole = { ...schema, ...(description && { description }) };
     return { [key]: inputReference(args.add("body", "request", whole, isRequired)) };
   }
+  if (!isRequired && members.required.size > 0)
+    args.notes.changed(
+      `${args.tool}: its optional body is always sent, so it requires ${[...members.required].join(", ")}`,
+    );
   const fields = [...members.properties].map(([name, property]) => [
     name,
     inputReference(args.add(name, "body", property, members.required.has(name))),
   ]);
   return { [key]: Object.fromEntries(fields) };
+}
+
+/** A JSON Patch is a list of operations, and a merge patch is not. Documents often give one schema for both. */
+function fitsSchema(type: string, content: Dict, args: Arguments): boolean {
+  const [, patch] = /[/-](json|merge)-patch\+json/.exec(type.toLowerCase()) ?? [];
+  if (!patch) return true;
+  const written = args.schemas.convert(dictOf(content[type]).schema, `${args.tool}.body`);
+  const { schema } = canonicalize(written, args.schemas, () => {});
+  const isList = typesOf(schema, schema)?.includes("array") ?? keywordOf(schema, schema, "items") !== undefined;
+  return isList === (patch === "json");
 }
 
 function addFormStyles(encodings: Dict, request: Request): void {

@@ -4,7 +4,7 @@ import { UserError } from "../../../util/errors.js";
 import { type Dict, valueAt } from "../../../util/json.js";
 import { fileStem, Names } from "../imported.js";
 import { normalizeSchema } from "../normalize.js";
-import { Arguments } from "./arguments.js";
+import { Arguments, type EarlierArguments } from "./arguments.js";
 import { attempt, type Notes, textOf } from "./document.js";
 import { listOperations, type Operation, snakeCase } from "./operations.js";
 import { Schemas } from "./schemas.js";
@@ -33,6 +33,8 @@ export interface Conversion {
   choose(all: Operation[]): Operation[];
   /** Runs before the tools are named. */
   beforeNaming?(operations: Operation[]): void;
+  /** For the operation with this key. */
+  earlierArguments?(key: string): EarlierArguments | undefined;
 }
 
 export interface Converted {
@@ -65,7 +67,8 @@ export function apiName(document: Dict): string {
 export const groupOf = ({ tags, path }: Pick<Operation, "tags" | "path">) =>
   fileStem(tags[0] ?? /\/(?!v\d|api\/)([a-z][\w-]*)/i.exec(path)?.[1] ?? "");
 
-export function convert(document: Dict, { api, url, names, choose, beforeNaming }: Conversion): Converted {
+export function convert(document: Dict, conversion: Conversion): Converted {
+  const { api, url, names, choose, beforeNaming, earlierArguments } = conversion;
   const [changed, skipped] = [new Set<string>(), new Set<string>()];
   const notes: Notes = { changed: (text) => changed.add(text), skipped: (text) => skipped.add(text) };
   const sources = new Sources(document, api, url, names, notes);
@@ -80,7 +83,16 @@ export function convert(document: Dict, { api, url, names, choose, beforeNaming 
     const isNew = !names.tools.given.has(key);
     const name = names.tools.claim(operation.name, key);
     const what = `${operation.method.toUpperCase()} ${operation.path}`;
-    const tool = attempt(notes, what, () => toTool(document, operation, new Arguments(name, schemas, notes), sources));
+    const tool = attempt(notes, what, () => {
+      const { keys = new Map<string, string>(), hasWholeBody = false } = earlierArguments?.(key) ?? {};
+      const args = new Arguments(name, schemas, notes, { keys: new Map(), hasWholeBody });
+      const fresh = toTool(document, operation, args, sources);
+      // Only now is it known which of the earlier arguments remain. The keys of the others are free.
+      const kept = [...keys].filter(([slot]) => args.keys.has(slot));
+      if (kept.every(([slot, old]) => args.keys.get(slot) === old)) return fresh;
+      const renamed = new Arguments(name, schemas, notes, { keys: new Map(kept), hasWholeBody });
+      return toTool(document, operation, renamed, sources);
+    });
     if (!tool) continue;
     if (isNew && name !== operation.name)
       notes.changed(`${operation.id}: named ${name}, as ${operation.name} is taken`);

@@ -2,7 +2,7 @@ import { escapeTemplate } from "../../../manifest/template.js";
 import type { SchemaObject } from "../../../schema/walk.js";
 import { type Dict, own, toList } from "../../../util/json.js";
 import { isHeaderName } from "../../../util/text.js";
-import { type Arguments, inputReference } from "./arguments.js";
+import { type Arguments, inputReference, slotOf } from "./arguments.js";
 import { attempt, dictOf, isTrue, itemsOf, resolve, textOf, Unsupported } from "./document.js";
 import type { Operation } from "./operations.js";
 
@@ -60,9 +60,6 @@ export function addParameters(
   }
   return template.startsWith("/") ? template : `/${template}`;
 }
-
-/** A key that identifies a parameter by its location and name. Header names ignore case. */
-export const slotOf = (place: string, name: string) => `${place} ${place === "header" ? name.toLowerCase() : name}`;
 
 function schemaOf(parameter: Dict, args: Arguments): SchemaObject {
   const [mediaType] = Object.keys(dictOf(parameter.content));

@@ -1,4 +1,4 @@
-import stripJsonComments from "strip-json-comments";
+import { createScanner, type ParseError, parse as parseWithComments } from "jsonc-parser";
 import { isScalar, isSeq, parseDocument as parseTree, visit } from "yaml";
 import { messageOf, UserError } from "../../../util/errors.js";
 import { type Dict, parseJson } from "../../../util/json.js";
@@ -24,17 +24,23 @@ function parseYaml(text: string): unknown {
 
 /** YAML would read a comment in JSON as part of the next key, and so lose that key without an error. */
 function refuseComment(text: string, file: string): void {
-  const stripped = stripJsonComments(text);
-  if (!stripped.trimStart().startsWith("{")) return;
-  // In YAML's flow style, `//` within a line may belong to an unquoted URL.
-  const isOnlyFault = parseJson(stripJsonComments(text, { trailingCommas: true })) !== undefined;
-  const bare = stripped.split("\n");
+  const first = createScanner(text, true);
+  first.scan();
+  if (text[first.getTokenOffset()] !== "{") return;
+  const errors: ParseError[] = [];
+  parseWithComments(text, errors, { allowTrailingComma: true });
   const lines = text.split("\n");
-  const index = lines.findIndex((line, at) => line !== bare[at] && (isOnlyFault || /^\s*\/[/*]/.test(line)));
-  if (index < 0) return;
-  throw new UserError(
-    `${file}:${index + 1}: JSON cannot have a comment. Remove it and import again: ${clip(lines[index]?.trim() ?? "", 120)}`,
-  );
+  const isComment = (part = "") => /^\s*\/[/*]/.test(part);
+  // In YAML's flow style, `//` within a line may belong to an unquoted URL.
+  for (const scanner = createScanner(text); scanner.getPosition() < text.length; ) {
+    scanner.scan();
+    const [offset, index] = [scanner.getTokenOffset(), scanner.getTokenStartLine()];
+    if (!isComment(text.slice(offset, offset + 2))) continue;
+    if (errors.length > 0 && !isComment(lines[index])) continue;
+    throw new UserError(
+      `${file}:${index + 1}: JSON cannot have a comment. Remove it and import again: ${clip(lines[index]?.trim() ?? "", 120)}`,
+    );
+  }
 }
 
 /** Parses a YAML or JSON document, and upgrades it to OpenAPI 3 if it is 2.0. */

@@ -1,6 +1,7 @@
 // Adjusts what one schema says about numbers and booleans.
 
 import { isInt64 } from "../../../bindings/http/integers.js";
+import { longDigits } from "../../../schema/long-integers.js";
 import type { SchemaObject } from "../../../schema/walk.js";
 import { type Dict, mapValues, parseJson, toList, unique } from "../../../util/json.js";
 
@@ -37,6 +38,5 @@ export function withLongIntegers(node: SchemaObject): SchemaObject {
     [node.minimum, node.exclusiveMinimum].some(
       (least) => typeof least === "number" && least >= Number.MIN_SAFE_INTEGER,
     );
-  const pattern = `^${isUnsigned ? "" : "-?"}[1-9][0-9]{15,${node.format === "uint64" ? 19 : 18}}$`;
-  return { ...node, type: unique([...types, "string"]), pattern };
+  return { ...node, type: unique([...types, "string"]), pattern: longDigits(node.format, !isUnsigned) };
 }

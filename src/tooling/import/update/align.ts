@@ -7,7 +7,8 @@ import { NO_NOTES } from "../openapi/document.js";
 import type { OpenApiOptions } from "../openapi/index.js";
 import { filterOperations, listOperations, passes, snakeCase } from "../openapi/operations.js";
 import { MAIN_URL } from "../openapi/sources.js";
-import type { Base, BaseRecord } from "./base.js";
+import { type Base, type BaseRecord, digestsOf } from "./base.js";
+import { earlierArguments } from "./earlier.js";
 import { findInProject, operationName, recordsOf, toolsOf } from "./match.js";
 import { idOf, type Project, sourceOf, usedBy, type Written } from "./project.js";
 
@@ -101,6 +102,12 @@ export function align(
         );
         for (const [key, record] of recorded) keepName(record, key);
         for (const [key, { name }] of adopted) names.tools.given.set(key, name);
+      },
+      earlierArguments(key) {
+        const [record, own] = [recorded.get(key), adopted.get(key)];
+        // A tool that the author deleted comes back as a new import would write it.
+        if (record && found.has(record)) return earlierArguments(record.digests);
+        return own && earlierArguments(digestsOf(own.value));
       },
     };
     return convert(document, conversion);

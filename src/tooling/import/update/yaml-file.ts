@@ -1,4 +1,4 @@
-// Edits a manifest file, and keeps its comments and the spelling of its values.
+// Edits a manifest file, and keeps its comments, its layout and the spelling of its values.
 
 import {
   type Document,
@@ -18,14 +18,23 @@ import { canonicalJson, type Dict, isObject, omit, own, valueAt } from "../../..
 import { pairIn, YAML_OPTIONS } from "../../../util/yaml.js";
 import { toYaml } from "../imported.js";
 import { commentsOn, lowerComment, nodesIn, refill, setAside } from "./comments.js";
+import { commentsIn, inLayoutOf } from "./layout.js";
 import type { Edit } from "./merge.js";
 
 // With this schema every scalar is text, so that `007` or a long integer is written back as it was.
 const EDITING = { schema: "failsafe", uniqueKeys: false, logLevel: "error" } as const;
 
+const dataOf = (documents: Document[]): Dict[] => documents.map((each) => each.toJS({ maxAliasCount: -1 }) ?? {});
+
 /** The data of each document in a file. */
-export const dataIn = (text: string): Dict[] =>
-  parseAllDocuments(text, YAML_OPTIONS).map((document) => document.toJS({ maxAliasCount: -1 }) ?? {});
+export const dataIn = (text: string) => dataOf(parseAllDocuments(text, YAML_OPTIONS));
+
+function holds(text: string, data: unknown[]): boolean {
+  const documents = parseAllDocuments(text, YAML_OPTIONS);
+  return (
+    documents.every(({ errors }) => errors.length === 0) && canonicalJson(dataOf(documents)) === canonicalJson(data)
+  );
+}
 
 export function withEdit(data: unknown, [key, ...rest]: string[], value: unknown): unknown {
   if (key === undefined) return value;
@@ -42,6 +51,7 @@ function pairFor({ path, value }: Edit, depth: number): Pair {
 }
 
 export class YamlFile {
+  readonly #text: string;
   readonly #documents: Document[];
   readonly #expected: unknown[];
   isChanged = false;
@@ -52,10 +62,10 @@ export class YamlFile {
     private readonly name: string,
     private readonly source: string,
   ) {
-    const text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-    this.#documents = [...parseAllDocuments(text, EDITING)];
-    if (this.#documents.length === 0) this.#documents.push(parseDocument(text, EDITING));
-    this.#expected = dataIn(text);
+    this.#text = source.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
+    this.#documents = [...parseAllDocuments(this.#text, EDITING)];
+    if (this.#documents.length === 0) this.#documents.push(parseDocument(this.#text, EDITING));
+    this.#expected = dataIn(this.#text);
   }
 
   /** The value at a path, after the edits so far. */
@@ -97,7 +107,12 @@ export class YamlFile {
       if (old === first && isScalar(second?.key)) second.key.spaceBefore = false;
       map.items = map.items.filter((pair) => pair !== old);
       if (setAside(map, path[depth] as string, dropped)) this.commented.add(edit);
-    } else if (comments.length > 0 && isSeq(old?.value) && Array.isArray(before) && Array.isArray(value)) {
+    } else if (
+      isSeq(old?.value) &&
+      Array.isArray(before) &&
+      Array.isArray(value) &&
+      (comments.length > 0 || (!old.value.flow && value.length > 0))
+    ) {
       if (refill(old.value, before, pairFor(edit, depth).value as YAMLSeq, value)) this.commented.add(edit);
     } else {
       const pair = pairFor(edit, depth);
@@ -117,8 +132,14 @@ export class YamlFile {
   /** The new text, which is read back to check that it holds the old data with the edits and nothing else. */
   toString(): string {
     const indent = /^\w+:\s*\n(?:\s*#.*\n)*( +)\w/m.exec(this.source)?.[1]?.length ?? 2;
-    const text = this.#documents.map((document) => document.toString({ lineWidth: 120, indent })).join("");
-    if (canonicalJson(dataIn(text)) !== canonicalJson(this.#expected))
+    const write = (documents: Document[]) =>
+      documents.map((document) => document.toString({ lineWidth: 120, indent })).join("");
+    const edited = write(this.#documents);
+    // Nothing may be lost for the sake of layout, so the library's own is the second choice.
+    const text = [inLayoutOf(this.#text, write(parseAllDocuments(this.#text, EDITING)), edited), edited].find(
+      (each) => commentsIn(each) === commentsIn(edited) && holds(each, this.#expected),
+    );
+    if (text === undefined)
       throw new UserError(
         `Nothing was written, because ${this.name} cannot be rewritten without changing other values.`,
       );

@@ -1,0 +1,8 @@
+env:
+  FORGE_URL:
+    default: https://forge.example.com
+
+sources:
+  forge:
+    http:
+      url: ${env.FORGE_URL}
