@@ -100,6 +100,30 @@ test.each([
   expect([status === 0, /error TS/.test(stdout)]).toEqual([passes, !passes]);
 });
 
+test("a valid value compiles, and an invalid one does not", async () => {
+  const properties = { a: { type: "string" } };
+  const nullable = ["object", "null"];
+  const conditional = { if: { required: ["a"] }, then: { properties: { b: { type: "number" } } } };
+  const cases = [
+    [{ properties, oneOf: [{ type: "object" }, { type: "null" }] }, [null, { a: "x" }], { a: 1 }],
+    [{ type: nullable, properties, anyOf: [{ required: ["a"] }] }, [null, { a: "x" }], {}],
+    [{ type: nullable, $ref: "Untyped" }, [null, { a: "x" }], { a: 1 }],
+    [{ items: { type: "string" }, anyOf: [{ type: "array" }, { type: "string" }] }, ["x", ["x"]], [1]],
+    [{ type: "object", properties, allOf: [conditional] }, [{ a: "x", b: 1 }], { a: "x", c: 1 }],
+    [{ type: "object", allOf: [{ properties }], ...conditional }, [{ a: "x", b: 1 }], { a: 1 }],
+    [{ allOf: [{ properties }, conditional] }, [{ a: "x", b: 1 }], { a: 1 }],
+  ];
+  const schemas = { Untyped: { properties }, ...Object.fromEntries(cases.map(([schema], n) => [`S${n}`, schema])) };
+  const lines = cases.map(
+    ([, valid, invalid], n) => `export const valid${n}: types.S${n}[] = ${JSON.stringify(valid)};
+      // @ts-expect-error
+      export const invalid${n}: types.S${n} = ${JSON.stringify(invalid)};`,
+  );
+  const handler = `import type * as types from "./manifest.gen.js";\n${lines.join("\n")}\nexport default () => 1;`;
+  const manifest = JSON.stringify({ schemas, tools: { find: { handler: "handlers/find.ts" } } });
+  expect((await compileWith(handler, manifest)).stdout).toBe("");
+});
+
 const CLOSED = {
   type: "object",
   properties: { at: { type: "object", properties: { x: { type: "number" } } } },

@@ -1,5 +1,5 @@
 import { compile, type JSONSchema } from "json-schema-to-typescript";
-import { keywordOf, propertiesOf, unionsOf } from "../../schema/inspect.js";
+import { conjuncts, keywordOf, propertiesOf, typesOf, unionsOf } from "../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../schema/walk.js";
 import { type Dict, mapValues, toList, unique } from "../../util/json.js";
 
@@ -44,26 +44,38 @@ export async function printType(schema: Schema, printing: Printing): Promise<str
  * library would fetch references from the network, name types after titles, paste `tsType` as code and misread
  * `prefixItems`.
  */
-function prepare(schema: Schema, printing: Printing, inherited?: SchemaObject): Dict {
+function prepare(schema: Schema, printing: Printing, inherited?: SchemaObject, outerTypes?: string[]): Dict {
   if (typeof schema === "boolean") return { tsType: schema ? "unknown" : "never" };
   const values = schema.enum ?? ("const" in schema ? [schema.const] : undefined);
   if (values) return { tsType: unique(values.map((value) => JSON.stringify(value))).join(" | ") || "never" };
 
-  const inner = (child: Schema) => prepare(child, printing, schema.properties ? schema : inherited);
+  const { root } = printing;
+  const hasProperties = conjuncts(root, schema).some((node) => node.properties);
+  // A keyword such as `properties` suggests a type only if no schema of the same value names one.
+  const allowed = typesOf(root, schema) ?? outerTypes ?? (hasProperties ? ["object"] : undefined);
+  const inner = (child: Schema) => prepare(child, printing, schema.properties ? schema : inherited, allowed);
   const composed = [
-    ...(schema.$ref ? [{ tsType: printing.nameOf(schema.$ref) }] : []),
+    ...(schema.$ref ? [reference(schema.$ref, printing, allowed)] : []),
     ...(schema.allOf ?? []).map(inner),
     ...unionsOf(schema).map((branches) => ({ anyOf: branches.map(inner) })),
   ].filter((part) => !("tsType" in part) || part.tsType !== "unknown");
-  const implied =
-    schema.properties || schema.required ? "object" : schema.items || schema.prefixItems ? "array" : undefined;
-  const types = toList(schema.type ?? implied);
-  const saysNothingMore = composed.length > 0 && String(types) === "object" && !schema.properties && !schema.required;
+  const isConditional = Object.keys(conditionalProperties(root, schema, {})).length > 0;
+  const hasMembers = schema.properties || schema.required || (isConditional && allowed);
+  const implied = hasMembers ? "object" : schema.items || schema.prefixItems ? "array" : undefined;
+  const types = toList(schema.type ?? (implied && (allowed ?? implied)));
+  const saysNothingMore = composed.length > 0 && String(types) === "object" && !hasMembers;
   const variants = saysNothingMore
     ? []
     : types.map((type) => ofType(type, schema, printing, composed.length > 0 ? schema : inherited));
   const parts = [...(variants.length > 1 ? [{ anyOf: variants }] : variants), ...composed];
   return parts.length > 1 ? { allOf: parts } : (parts[0] ?? { tsType: "unknown" });
+}
+
+/** The alias of a schema with no `type` is an object or a list, though the schema lets any scalar through. */
+function reference(ref: string, { root, nameOf }: Printing, allowed: string[] = []): Dict {
+  const scalars = typesOf(root, { $ref: ref }) ? [] : allowed.filter((type) => type !== "object" && type !== "array");
+  const alias = { tsType: nameOf(ref) };
+  return scalars.length > 0 ? { anyOf: [alias, ...scalars.map((type) => ({ type }))] } : alias;
 }
 
 function ofType(type: string, schema: SchemaObject, printing: Printing, context?: SchemaObject): Dict {
