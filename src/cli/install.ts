@@ -4,7 +4,7 @@ import { envFileOf, missingVariables, variableReader } from "../app/env.js";
 import { findProject, inspectProject, validManifest } from "../node/project.js";
 import { CLIENTS, type Client } from "../tooling/install/clients.js";
 import { editConfigFile } from "../tooling/install/config-file.js";
-import { lastingPath } from "../tooling/install/lasting-path.js";
+import { lastingNode, lastingPath } from "../tooling/install/lasting-path.js";
 import { type Registration, register, registeredDotenv } from "../tooling/install/register.js";
 import { slugOf } from "../tooling/slug.js";
 import { UserError } from "../util/errors.js";
@@ -55,7 +55,7 @@ export default async function install(clientName: string, options: Options): Pro
   const registration: Registration = {
     name,
     isNamed: options.name !== undefined,
-    node: process.execPath,
+    node: lastingNode(process.execPath),
     bin: lastingPath(distPath("toolsheet.js"), [process.argv[1] ?? root, root]),
     root,
     dotenv,

@@ -1,4 +1,5 @@
 import { Command, CommanderError } from "commander";
+import { UserError } from "../util/errors.js";
 import { VERSION } from "../util/package.js";
 import { printFailure } from "./failure.js";
 import { VERBS } from "./verbs.js";
@@ -35,6 +36,8 @@ export async function run(argv: string[]): Promise<never> {
   // These are taken now, because `serve` and `test` replace them.
   const writers = [stdout.write.bind(stdout), stderr.write.bind(stderr)];
   try {
+    // Deno lacks what keeps stray output off the protocol's stream.
+    if (process.versions.deno) throw new UserError("This command needs Node, and this is Deno. Run it with Node.");
     await createProgram((result) => {
       status = result;
     }).parseAsync(argv);

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, realpathSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { build } from "esbuild";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -315,6 +315,51 @@ describe("the library", () => {
       stdout: "1,2,1,1,object,refused,refused,refused\n",
       stderr: "",
     });
+  });
+
+  /** A program that prints what the tool gives, through each of these copies of toolsheet. */
+  const counting = (...copies) => `for (const copy of ${JSON.stringify(copies)}) {
+    const loaded = await (await import(copy)).loadProject();
+    console.log((await loaded.callTool("count")).content[0].text);
+  }`;
+
+  test("works beside another installed copy", async () => {
+    const root = app({ ...COUNTER, "app.mjs": counting("toolsheet", "./copy/dist/index.js", "toolsheet") });
+    for (const path of ["dist", "package.json"])
+      cpSync(join(CHECKOUT, path), join(root, "copy", path), { recursive: true });
+    symlinkSync(join(CHECKOUT, "node_modules"), join(root, "copy/node_modules"), "junction");
+    expect((await exec(process.execPath, ["app.mjs"], { cwd: root })).stdout).toBe("1\n1\n1\n");
+  });
+
+  test.each(["Bun", "Deno"])("says that a handler needs Node where the runtime is %s", async (name) => {
+    const root = app({
+      ...COUNTER,
+      "app.mjs": `process.versions.${name.toLowerCase()} = "1";${counting("toolsheet")}`,
+    });
+    expect((await exec(process.execPath, ["app.mjs"], { cwd: root })).stdout).toContain(
+      `Handlers need Node's module hooks, and this is ${name}.`,
+    );
+  });
+
+  test("does not show a handler's source when another hook quotes it", async () => {
+    const root = app({
+      ...COUNTER,
+      "manifest/b.yaml": { tools: { other: { handler: "other.ts" } } },
+      "other.ts": "export default () => 'trade secret';",
+      "hook.mjs": `export function resolve(name, context, next) {
+        if (name.startsWith("toolsheet-")) throw new Error(name);
+        return next(name, context);
+      }`,
+      "app.mjs": `import module from "node:module"; import { loadProject } from "toolsheet"; import * as hook from "./hook.mjs";
+        const loaded = await loadProject();
+        await loaded.callTool("count");
+        if (module.registerHooks) module.registerHooks(hook);
+        else module.register("./hook.mjs", import.meta.url);
+        console.log((await loaded.callTool("other")).content[0].text);`,
+    });
+    const { stdout, stderr } = await exec(process.execPath, ["app.mjs"], { cwd: root });
+    expect(stdout).toContain("Another module hook refused");
+    expect(stdout + stderr).not.toContain("trade secret");
   });
 
   test("gives each project its own CommonJS modules, as they are when it loads them", async () => {

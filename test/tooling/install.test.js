@@ -1,9 +1,10 @@
-import { existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync, unlinkSync } from "node:fs";
 import { join } from "node:path";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { expect, onTestFinished, test } from "vitest";
 import { CLIENTS } from "../../src/tooling/install/clients.js";
 import { json } from "../../src/tooling/install/json.js";
+import { lastingNode } from "../../src/tooling/install/lasting-path.js";
 import { register } from "../../src/tooling/install/register.js";
 import { toml } from "../../src/tooling/install/toml.js";
 import { LEGACY, officialClient, textOf } from "../support/clients.js";
@@ -175,4 +176,18 @@ test("--json says what was written, and what is still needed", async () => {
   const run = async () => JSON.parse((await install(root, project(), "cursor", "--config", file, "--json")).stdout);
   expect(await run()).toEqual({ name: "My-desk", file, changed: true, missing: ["TOKEN"] });
   expect((await run()).changed).toBe(false);
+});
+
+test.each([
+  ["Cellar/node/24.1.0", "opt/node"],
+  ["Cellar/node@22/22.3.0_1", "opt/node@22"],
+  ["snap/node/10245", "snap/node/current"],
+])("a Node in %s is named through %s, if that leads to it", (version, link) => {
+  const prefix = project({ [`${version}/bin/node`]: "", "other/bin/node": "", "opt/.keep": "" });
+  const node = join(prefix, version, "bin/node");
+  symlinkSync(join(prefix, "other"), join(prefix, link), "junction");
+  expect(lastingNode(node)).toBe(node);
+  unlinkSync(join(prefix, link));
+  symlinkSync(join(prefix, version), join(prefix, link), "junction");
+  expect(lastingNode(node)).toBe(join(prefix, link, "bin/node"));
 });

@@ -1,5 +1,6 @@
 import { randomUUID } from "node:crypto";
 import module from "node:module";
+import { codeOf, UserError } from "../../util/errors.js";
 import { HOOKS_SOURCE, importModule } from "../../util/package.js";
 import type { Message } from "./hooks.js";
 
@@ -20,6 +21,9 @@ interface Hooks {
 const NATIVE = "export const load = (url) => import(url), { resolve } = import.meta;";
 
 async function register(): Promise<Hooks> {
+  const runtime = process.versions.bun ? "Bun" : process.versions.deno && "Deno";
+  if (runtime)
+    throw new UserError(`Handlers need Node's module hooks, and this is ${runtime}. Run toolsheet with Node.`);
   const protocol = `toolsheet-${randomUUID()}:`;
   const [major = 0, minor = 0, patch = 0] = process.versions.node.split(".").map(Number);
   const { registerHooks } = module as { registerHooks?(hooks: object): void };
@@ -31,11 +35,21 @@ async function register(): Promise<Hooks> {
     const { initialize, load, resolve } = await import("./hooks.js");
     initialize(protocol);
     registerHooks({ resolve, load });
-  } else module.register(javascriptUrl(HOOKS_SOURCE), { data: protocol });
-  return {
-    send: (message) => decodeURIComponent(native.resolve(protocol + JSON.stringify(message)).slice(protocol.length)),
-    import: native.load,
-  };
+  } else {
+    // Node keeps one module for each URL, and another copy of toolsheet in this process has the same hooks.
+    module.register(javascriptUrl(`${HOOKS_SOURCE}\n// ${protocol}`), { data: protocol });
+  }
+
+  function send(message: Message): string {
+    try {
+      return decodeURIComponent(native.resolve(protocol + JSON.stringify(message)).slice(protocol.length));
+    } catch (error) {
+      // The error may quote the message, which holds the handler's source, so only its code is passed on.
+      const code = codeOf(error) ?? "no code";
+      throw new UserError(`Another module hook refused toolsheet's request (${code}). Run Node without that hook.`);
+    }
+  }
+  return { send, import: native.load };
 }
 
 let registered: Promise<Hooks> | undefined;
