@@ -120,8 +120,9 @@ test("file, folder, skills and DuckDB give out neither the chosen file nor .env"
   const loaded = await load({ root, dotenv: join(root, home, "staging.txt") });
   const get = async (path) => textOf(await loaded.callTool("get", { path }));
   expect(await get("data/open.txt")).toBe("open");
-  for (const path of [`${home}/staging.txt`, `${home}/link.txt`, ".env"])
+  for (const path of [`${home}/staging.txt`, `${home}/link.txt`])
     expect(await get(path)).toContain("is not a file that can be read");
+  expect(await get(".env")).toBe('There is no file ".env".');
   expect((await loaded.readResource("all://SKILL.md")).contents[0].text).toContain("A guide.");
   for (const uri of ["all://staging.txt", "all://link.txt", "skill://guide/staging.txt"])
     await expect(loaded.readResource(uri)).rejects.toThrow();
