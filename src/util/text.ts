@@ -17,6 +17,19 @@ export function readText(file: string): string {
 const letters = (name: string) => name.toLowerCase().replace(/[-_.\s$]/g, "");
 const sorted = (name: string) => [...name].sort().join("");
 
+/** A set of a name's characters, as bits. A shift takes its count modulo 32, so some characters share a bit. */
+function characterBits(name: string): number {
+  let bits = 0;
+  for (let at = 0; at < name.length; at++) bits |= 1 << name.charCodeAt(at);
+  return bits;
+}
+
+function countBits(bits: number): number {
+  let count = 0;
+  for (let rest = bits; rest !== 0; rest &= rest - 1) count++;
+  return count;
+}
+
 /** The candidate that `name` most likely misspells, through its case, a separator, swapped letters or a typo. */
 export function nearest(name: string, candidates: Iterable<string>): string | undefined {
   return nearestAmong(candidates)(name);
@@ -24,14 +37,20 @@ export function nearest(name: string, candidates: Iterable<string>): string | un
 
 /** Like `nearest`, for many names. */
 export function nearestAmong(candidates: Iterable<string>): (name: string) => string | undefined {
-  const prepared = [...candidates].map((candidate) => ({ candidate, other: letters(candidate) }));
+  const prepared = [...candidates].map((candidate) => {
+    const other = letters(candidate);
+    return { candidate, other, otherBits: characterBits(other) };
+  });
   return (name) => {
     if (name.length > 200) return undefined;
     const wanted = letters(name);
     let best: string | undefined;
     let bestCost = wanted.length <= 2 ? 1 : wanted.length <= 6 ? 2 : 3;
-    for (const { candidate, other } of prepared) {
+    const bits = characterBits(wanted);
+    for (const { candidate, other, otherBits } of prepared) {
+      // Each extra or unshared character takes an edit, and counting them is much cheaper than the distance.
       if (Math.abs(wanted.length - other.length) >= bestCost) continue;
+      if (countBits(bits & ~otherBits) >= bestCost || countBits(otherBits & ~bits) >= bestCost) continue;
       let cost = distance(wanted, other);
       if (cost === 2 && sorted(wanted) === sorted(other)) cost = 1;
       if (cost < bestCost) [best, bestCost] = [candidate, cost];
