@@ -17,22 +17,34 @@ function onSignal(signal: NodeJS.Signals): void {
   process.kill(process.pid, signal);
 }
 
-export function trackGroup(child: ChildProcess): void {
-  running.add(child);
+function stopListeningIfIdle(): void {
+  if (running.size === 0) for (const signal of SIGNALS) process.off(signal, onSignal);
+}
+
+/** Listens before the program starts, since a signal just after its start would otherwise leave it running. */
+export function startGroup(start: () => ChildProcess): ChildProcess {
   // The listener comes first and is gone once it runs, so that it and the others count only each other.
   for (const signal of SIGNALS)
     if (!process.listeners(signal).includes(onSignal)) process.prependOnceListener(signal, onSignal);
+  try {
+    const child = start();
+    running.add(child);
+    return child;
+  } finally {
+    stopListeningIfIdle();
+  }
 }
 
 export function endGroup(child: ChildProcess): void {
   if (!running.delete(child)) return;
-  if (running.size === 0) for (const signal of SIGNALS) process.off(signal, onSignal);
-  if (child.pid === undefined) return;
   try {
+    if (child.pid === undefined) return;
     if (HAS_GROUPS) process.kill(-child.pid, "SIGKILL");
     else endTree(child);
   } catch {
     // The process group has already exited.
+  } finally {
+    stopListeningIfIdle();
   }
 }
 

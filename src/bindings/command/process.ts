@@ -12,7 +12,7 @@ import { UpstreamError } from "../../util/errors.js";
 import { type Dict, pick } from "../../util/json.js";
 import { readUpTo } from "../../util/streams.js";
 import { overflowError } from "../overflow.js";
-import { endGroup, HAS_GROUPS, trackGroup } from "./groups.js";
+import { endGroup, HAS_GROUPS, startGroup } from "./groups.js";
 
 /** The only variables that a program inherits, since the server's others may be secrets. */
 const INHERITED =
@@ -87,13 +87,14 @@ export async function runProgram(
   noteWrite: NoteWrite,
 ): Promise<Exit> {
   signal.throwIfAborted();
-  const child = spawn(findProgram(root, program), args, {
-    cwd: findFolder(root, cwd),
-    env: minimalEnvironment(root, env),
-    detached: HAS_GROUPS,
-    windowsHide: true,
-  }) as ChildProcessWithoutNullStreams;
-  trackGroup(child);
+  const child = startGroup(() =>
+    spawn(findProgram(root, program), args, {
+      cwd: findFolder(root, cwd),
+      env: minimalEnvironment(root, env),
+      detached: HAS_GROUPS,
+      windowsHide: true,
+    }),
+  ) as ChildProcessWithoutNullStreams;
   let stderr = "";
   child.stderr.setEncoding("utf8").on("data", (text: string) => {
     stderr = (stderr + text).slice(-KEPT_STDERR);
