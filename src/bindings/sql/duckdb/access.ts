@@ -20,6 +20,9 @@ const ENV_FILE = /^\.env(\.|$)/i;
 /** The path in a URL. It is empty if the source has no database file. */
 export const pathOf = (url: string) => url.replace(/^duckdb:(\/\/)?(:memory:$)?/, "");
 
+/** The pattern that matches only this path. */
+export const escapeGlob = (path: string) => path.replace(/[[*?]/g, "[$&]");
+
 export function accessOf(url: string, { root, dotenv }: ProjectPaths, named: string[]): Access {
   const envFiles = readdirSync(root)
     .filter((name) => ENV_FILE.test(name))

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type DuckDBConnection, DuckDBInstance, quotedIdentifier, quotedString, version } from "@duckdb/node-api";
 import { messageOf } from "../../../util/errors.js";
 import type { Access } from "./access.js";
-import { CSV_MACRO } from "./csv.js";
+import { CSV_MACROS } from "./csv/reader.js";
 
 const LOCK_WAIT_MILLISECONDS = 5000;
 /** How DuckDB words another process's lock, on Unix and on Windows. */
@@ -47,7 +47,7 @@ export async function connect(engine: DuckDBInstance, { folders, files }: Access
   const connection = await engine.connect();
   // DuckDB fills this buffer before it gives the first row, so a large one would go on reading long past a limit.
   await connection.run("set streaming_buffer_size = '8KB'");
-  if (folders.length + files.length > 0) await connection.run(CSV_MACRO);
+  if (folders.length + files.length > 0) await connection.run(CSV_MACROS);
   return connection;
 }
 

@@ -4,6 +4,7 @@
 import type { DuckDBConnection } from "@duckdb/node-api";
 import { NEEDS_WRITE } from "../errors.js";
 import { hasSecondStatement } from "../statement.js";
+import { CSV_FUNCTION } from "./csv/reader.js";
 
 const READS = /^(\(|select|from|with|values|table|describe|desc|show|summarize|(un)?pivot|pivot_(wider|longer)|call)$/;
 const REPORTING_PRAGMAS = /^(table_info|show|show_tables(_expanded)?|database_size|version)$/;
@@ -91,5 +92,5 @@ async function refusedFunctions(connection: DuckDBConnection): Promise<Set<strin
     "select distinct function_name from duckdb_functions() where function_type = 'table'",
   );
   const names = reader.getRows().map(([name]) => String(name));
-  return new Set([...names.filter((name) => !ONLY_READS.test(name)), "json_serialize_plan"]);
+  return new Set([...names.filter((name) => !ONLY_READS.test(name)), "json_serialize_plan", CSV_FUNCTION]);
 }

@@ -50,6 +50,11 @@ export class Transaction {
     else if (this.#savepoints.at(-1) !== this.#writes) this.#lost ??= "a part of it had to be undone";
   }
 
+  /** For a statement that has written, and has failed all the same. */
+  lose(cause: string): void {
+    this.#lost ??= cause;
+  }
+
   throwIfLost(): void {
     if (this.#lost)
       throw new Error(`the whole transaction was rolled back, because ${this.#lost} and DuckDB has no savepoints`);

@@ -6,6 +6,7 @@ import type { Query, Rows } from "../dialect.js";
 import { type Filled, joinPieces } from "../statement.js";
 import { answerJobs, type Job } from "../worker/jobs.js";
 import type { Access } from "./access.js";
+import { ChangedFileError, CsvReader } from "./csv/reader.js";
 import { attach, connect, detach, startEngine } from "./engine.js";
 import { execute } from "./execute.js";
 import { Guard } from "./guard.js";
@@ -14,6 +15,8 @@ import { Transaction } from "./transaction.js";
 const access: Access = JSON.parse(process.argv[2] ?? "");
 const guard = new Guard();
 let engine: DuckDBInstance | undefined;
+/** Absent if the source has no `files`. */
+let csv: CsvReader | undefined;
 /** Each transaction has a new connection, so that nothing of it reaches the next. */
 let current: Transaction | undefined;
 /** Set when the engine is broken, or may hold something outside the file, such as a secret or a table in memory. */
@@ -22,8 +25,11 @@ let isSpent = false;
 
 const textOf = ({ pieces }: Filled) => joinPieces(pieces, (position) => `$${position} `);
 
+const withFiles = <T>(text: string, work: (text: string) => Promise<T>) => csv?.attempt(text, work) ?? work(text);
+
 async function begin(write: boolean): Promise<Transaction> {
   engine ??= await startEngine(access);
+  if (access.folders.length + access.files.length > 0) csv ??= await CsvReader.start(engine);
   current = new Transaction(await connect(engine, access), write && access.database !== undefined);
   if (access.database) await attach(current.connection, access.database, write);
   await current.begin();
@@ -51,8 +57,9 @@ async function end(): Promise<void> {
   });
   connection.closeSync();
   if (!mustRestart) return;
+  csv?.close();
   engine?.closeSync();
-  [engine, mustRestart] = [undefined, false];
+  [engine, csv, mustRestart] = [undefined, undefined, false];
 }
 
 /** Runs `work` in the open transaction, or else in one of its own. */
@@ -84,7 +91,11 @@ async function run(transaction: Transaction, query: Query): Promise<Rows> {
   const [{ connection }, text] = [transaction, textOf(query)];
   const changes = await check(connection, text, query.write);
   mustRestart ||= changes === "more";
-  const rows = await execute(connection, text, { ...query, write: changes !== "nothing" });
+  const write = changes !== "nothing";
+  const rows = await withFiles(text, (sql) => execute(connection, sql, { ...query, write })).catch((error) => {
+    if (write && error instanceof ChangedFileError) transaction.lose("a file changed while it was loaded");
+    throw error;
+  });
   if (changes === "nothing") return query.write ? { ...rows, changes: 0 } : rows;
   if (changes === "more" || rows.changes !== 0 || (await hasTriggers(connection))) transaction.noteWrite();
   return { ...rows, changes: rows.changes ?? 0 };
@@ -99,7 +110,7 @@ async function perform(job: Job): Promise<Rows | undefined> {
       await inTransaction(false, async ({ connection }) => {
         const text = textOf(job.statement);
         await check(connection, text, job.write);
-        (await connection.prepare(text)).destroySync();
+        await withFiles(text, async (sql) => (await connection.prepare(sql)).destroySync());
       });
       break;
     case "begin":
@@ -121,8 +132,12 @@ function explain(error: unknown): string {
   return messageOf(error)
     .replace("Failed to extract statements: ", "")
     .replace(
-      /Macro read_csv_auto\(\) does not support.*/s,
-      "read_csv_auto takes only a path here. For options, use read_csv.",
+      /^Catalog Error: Table with name "?(.*\.(xls[xmb]?|ods))"? does not exist.*|^.*\b(read_xlsx|excel extension)\b.*/is,
+      "A spreadsheet cannot be read, since DuckDB's extension for it is not built in. Save the sheet as CSV.",
+    )
+    .replace(
+      /^Catalog Error: Table with name "?([^\n]*\/[^\n"]*)"? does not exist.*/s,
+      "DuckDB cannot tell the format of '$1' from its name. If it is CSV, write read_csv('$1').",
     )
     .replace(
       " - file system operations are disabled by configuration",
