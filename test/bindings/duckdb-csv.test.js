@@ -154,6 +154,7 @@ describe("layout", () => {
       { region: "#N/A", 2024: 1, id: "'t Hooft", ID_1: '12" x' },
     ]);
     expect(await read('"unit\nprice",b\r\n1,2\r\n')).toEqual([{ "unit price": 1, b: 2 }]);
+    expect(await read('a,b\r\n1,"x\ré"\r\n')).toEqual([{ a: 1, b: "x\ré" }]);
     expect(await read("id,name\n")).toEqual([]);
   });
 

@@ -2,7 +2,6 @@
 
 import { statSync } from "node:fs";
 import { type DuckDBConnection, quotedString } from "@duckdb/node-api";
-import { LRUCache } from "lru-cache";
 import { messageOf } from "../../../../util/errors.js";
 import { escapeGlob } from "../access.js";
 import { FileFault, type Options } from "./options.js";
@@ -75,8 +74,11 @@ async function losslessBase(connection: DuckDBConnection, path: string, options:
   const limit = Number.isFinite(maxLines) ? `limit ${maxLines}` : "";
   const digest = (base: string) =>
     `(select sum(hash(line)) from (from ${linesOf(path, base)} where line <> '' ${limit}))`;
-  const reader = await connection.runAndReadAll(`select ${digest(usual)} is not distinct from ${digest(other)}`);
-  return reader.getRows()[0]?.[0] ? usual : other;
+  // Dropping a part of a character is an error. Any other error comes again when the lines are read.
+  const reader = await connection
+    .runAndReadAll(`select ${digest(usual)} is not distinct from ${digest(other)}`)
+    .catch(() => undefined);
+  return reader?.getRows()[0]?.[0] ? usual : other;
 }
 
 const ENCODINGS = "Save it as UTF-8, or add encoding = 'latin-1' or encoding = 'utf-16'.";
@@ -142,7 +144,19 @@ export function sharedReadings(options: Options): Reading[] {
   return readings;
 }
 
-const surveyed = new LRUCache<string, CsvFile>({ maxSize: 200_000, sizeCalculation: (file) => file.width + 1 });
+const surveyed = new Map<string, CsvFile>();
+/** How many columns may be remembered, over all files. */
+const MAX_COLUMNS = 100_000;
+let columnCount = 0;
+
+function remember(key: string, file: CsvFile): void {
+  columnCount += file.width;
+  if (columnCount > MAX_COLUMNS) {
+    surveyed.clear();
+    columnCount = file.width;
+  }
+  surveyed.set(key, file);
+}
 
 /** A file is surveyed again only once it has changed. */
 export async function fileAt(
@@ -156,7 +170,7 @@ export async function fileAt(
   if (known?.stamp === stamp && (known.isWhole || Number.isFinite(maxLines))) return known;
   try {
     const file = { ...(await scan(connection, path, options, maxLines)), path, stamp };
-    surveyed.set(key, file);
+    remember(key, file);
     return file;
   } catch (error) {
     const cause = causeOf(error);
