@@ -1,5 +1,5 @@
 import { createHash } from "node:crypto";
-import { copyFileSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { manifestFormat } from "./manifest/format.js";
@@ -151,6 +151,17 @@ await build({
   packages: "external",
 });
 
+// SQLite's driver finds its binaries one folder above its script. Installed whole, with its C sources, it is 29 MB.
+const SQLITE = "node_modules/@photostructure/sqlite";
+const sqlite = await build({
+  ...common,
+  entryPoints: [`${SQLITE}/dist/index.cjs`],
+  outfile: "dist/sqlite/lib/index.cjs",
+  format: "cjs",
+  metafile: true,
+});
+cpSync(`${SQLITE}/prebuilds`, "dist/sqlite/prebuilds", { recursive: true });
+
 const forBrowsers = {
   bundle: true,
   minify: true,
@@ -190,9 +201,13 @@ const schema = {
 writeFileSync("dist/manifest.schema.json", `${JSON.stringify(schema, null, 2)}\n`);
 
 const bundled = new Set(
-  Object.keys({ ...metafile.inputs, ...tools.metafile.inputs, ...page.metafile.inputs, ...viewInputs }).flatMap(
-    (path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? [],
-  ),
+  Object.keys({
+    ...metafile.inputs,
+    ...tools.metafile.inputs,
+    ...sqlite.metafile.inputs,
+    ...page.metafile.inputs,
+    ...viewInputs,
+  }).flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
 );
 const builtIn = [...bundled].sort().map((folder) => {
   const { name, version } = JSON.parse(readFileSync(join(folder, "package.json"), "utf8"));

@@ -92,8 +92,8 @@ test("an unpacked .mcpb serves every kind of tool once its project is gone", { t
   database.close();
 
   const made = await bundle(root, "--out", project(), "--include", "words");
-  expect(made.platforms).toEqual([process.platform]);
-  expect(made.notes.join()).toMatch(/native code \(@libsql/);
+  expect(made.platforms).toEqual(["darwin", "win32", "linux"]);
+  expect(made.notes.join()).not.toContain("native code");
   rmSync(root, { recursive: true });
   const folder = join(project(), "un packed #1");
   expect((await mcpb("unpack", made.mcpb, folder)).status).toBe(0);
@@ -137,7 +137,7 @@ test("the mcp binding and PostgreSQL's driver are carried where they are used", 
   };
   const tools = { hi: tool({ mcp: { source: "other" } }), rows: tool({ sql: { source: "db", query: "select 1" } }) };
   const { entry, packages } = await bundle(plain({}, { sources, tools }));
-  expect(packages).not.toContain("libsql");
+  expect(packages).not.toContain("@photostructure/sqlite");
   const { call } = await start(entry);
   expect(await call("hi")).toBe("hi");
   expect(await call("rows")).toContain("ENOENT");

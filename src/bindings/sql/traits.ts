@@ -2,8 +2,8 @@ import { parseTemplate } from "../../manifest/template.js";
 import type { SourceTraits, Traits } from "../../manifest/traits.js";
 import type { SqlSourceSpec, SqlSpec } from "./spec.js";
 
-/** The drivers that are installed with toolsheet, by how their URLs open. */
-const DRIVERS = { "sqlite:": "libsql", postgres: "pg", "mysql:": "mysql2", "mariadb:": "mysql2" };
+/** The drivers that come with toolsheet, by how their URLs open. */
+const DRIVERS = { "sqlite:": "@photostructure/sqlite", postgres: "pg", "mysql:": "mysql2", "mariadb:": "mysql2" };
 const DUCKDB = "@duckdb/node-api";
 
 export const traits = ({ source, write, one, adHoc }: SqlSpec): Traits => ({

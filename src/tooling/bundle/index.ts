@@ -59,7 +59,9 @@ export async function planBundle(manifest: Manifest, include: string[]) {
   await refuseSecrets(manifest, contents, home);
   const packages = carryToolsheet(manifest, contents, distFiles);
 
-  const addons = [...contents.files.keys()].filter((path) => path.endsWith(".node"));
+  const addons = [...contents.files.keys()].filter(
+    (path) => path.endsWith(".node") && !path.startsWith(`${TOOLSHEET}/dist/`),
+  );
   const native = unique(addons.map((path) => installedPackage(path)[1] ?? path));
   const platforms = native.length > 0 ? [process.platform] : ["darwin", "win32", "linux"];
   if (native.length > 0)

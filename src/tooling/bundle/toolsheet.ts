@@ -20,6 +20,8 @@ const DIST_FILES = [
   "THIRD-PARTY-LICENSES.txt",
 ];
 const DUCKDB = "@duckdb/node-api";
+/** It is built into dist/sqlite/, with a binary for each platform. */
+const SQLITE = "@photostructure/sqlite";
 
 /** The optional peers that go along if the project has asked for them. */
 const PEERS = ["@opentelemetry/sdk-node", "bullmq", "ioredis"];
@@ -65,15 +67,18 @@ export function carryToolsheet(manifest: Manifest, contents: Contents, distFiles
 
   const packages = new Packages(contents, TOOLSHEET, distPath("."));
   const names = packagesFor(manifest);
-  const sources = names.map((name): [string, string] => {
-    const source = findPackage(name, distPath("."));
-    if (!source && name === DUCKDB)
-      throw new UserError(
-        `A DuckDB source needs the package ${name}. Install it beside toolsheet: npm install ${name}`,
-      );
-    if (!source) throw new UserError(`The package ${name} is missing. Install toolsheet again.`);
-    return [name, source];
-  });
+  if (names.includes(SQLITE)) contents.copy(distPath("sqlite"), `${TOOLSHEET}/dist/sqlite`);
+  const sources = names
+    .filter((name) => name !== SQLITE)
+    .map((name): [string, string] => {
+      const source = findPackage(name, distPath("."));
+      if (!source && name === DUCKDB)
+        throw new UserError(
+          `A DuckDB source needs the package ${name}. Install it beside toolsheet: npm install ${name}`,
+        );
+      if (!source) throw new UserError(`The package ${name} is missing. Install toolsheet again.`);
+      return [name, source];
+    });
   packages.carry(sources);
   return names;
 }

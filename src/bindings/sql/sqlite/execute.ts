@@ -1,78 +1,78 @@
-// Runs one statement on a libsql connection, and leaves no part of it open.
+// Runs one statement on a connection, and leaves no part of it open.
 
-import type Database from "libsql";
-import { codeOf } from "../../../util/errors.js";
+import { messageOf } from "../../../util/errors.js";
 import { exactJson, LongNumber } from "../../../util/numbers.js";
 import type { Query, Rows } from "../dialect.js";
 import { NEEDS_WRITE } from "../errors.js";
 import { RowCollector } from "../rows.js";
+import { type Filled, joinPieces } from "../statement.js";
+import { decodeText, textParameter, withEncodedText } from "./exact-text.js";
+import type { Connection } from "./library.js";
+import { withBackticks } from "./tokens.js";
 
 const fitsInteger = (text: string) => /^-?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
 
-/** The driver binds every number as a float and aborts on a boolean, so integers and booleans go as bigints. */
+/** The driver may bind a number as a float, so integers and booleans go as bigints. */
 function toParameter(value: unknown): unknown {
   if (typeof value === "boolean" || Number.isSafeInteger(value)) return BigInt(value as number);
-  if (value instanceof Uint8Array) return Buffer.from(value);
-  if (value instanceof LongNumber) return fitsInteger(String(value)) ? BigInt(String(value)) : String(value);
-  return Array.isArray(value) ? exactJson(value) : value;
+  if (value instanceof LongNumber || typeof value === "bigint")
+    return fitsInteger(String(value)) ? BigInt(String(value)) : String(value);
+  return Array.isArray(value) ? exactJson(value) : (value ?? null);
 }
 
-function fromColumn(value: unknown): unknown {
+function fromColumn(value: unknown, isEncoded: boolean): unknown {
+  if (typeof value === "string") return isEncoded ? decodeText(value) : value;
   if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : new LongNumber(value);
   return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
 }
 
-export function counter(database: Database.Database, name: "changes" | "total_changes"): number {
-  return Number((database.prepare(`select ${name}() as n`).get() as { n: number }).n);
+export function counter(database: Connection, name: "changes" | "total_changes"): number {
+  return Number(database.prepare(`select ${name}() as n`).get().n);
 }
 
-/**
- * Ends a statement that was left part-way, and so holds a lock. The driver cannot reset one without stepping it, so it
- * is stepped under an interrupt. An interrupt lasts only while some statement is open, so a second is opened first:
- * without it, a statement that had just finished would run again.
- */
-function halt(database: Database.Database, statement: Database.Statement): void {
-  const holder = database.prepare("values (1), (2)");
-  holder.iterate([]);
-  // The driver documents this method, but its types leave it out.
-  (database as Database.Database & { interrupt(): void }).interrupt();
-  for (const open of [statement, holder]) {
-    try {
-      open.get([]);
-    } catch (error) {
-      if (codeOf(error) !== "SQLITE_INTERRUPT") throw error;
-    }
-  }
-}
-
-export function execute(database: Database.Database, text: string, query: Query): Rows {
-  const statement = database.prepare(text).safeIntegers(true);
-  const values = query.values.map(toParameter);
-  const collector = new RowCollector(query);
+function compile(database: Connection, { pieces, values }: Filled) {
+  const bound = values.map((value, index): [string, unknown] =>
+    typeof value === "string" ? textParameter(`?${index + 1}`, value) : [`?${index + 1}`, toParameter(value)],
+  );
+  const text = joinPieces(pieces, (position) => bound[position - 1]?.[0] ?? `?${position}`);
+  // SQLite notices that the schema has changed only when it runs something.
+  database.exec("select 1 from sqlite_master limit 0");
+  const statement = database.prepare(text);
   try {
-    if (!statement.reader) statement.run(values);
-    else {
-      const rows = statement.raw(true).iterate(values);
-      // The columns are read after the first step, which is when SQLite notices that the schema has changed.
-      const columns = statement.columns().map(({ name }) => name);
-      for (const row of rows) {
-        // A write must run to completion, even if the rows that it returns do not fit.
-        if (collector.add(columns, (row as unknown[]).map(fromColumn)) || query.write) continue;
-        halt(database, statement);
-        break;
-      }
-    }
+    // Otherwise a misspelt `where "stauts" <> 'open'` would compare two strings, and match every row.
+    if (text.includes('"')) database.prepare(withBackticks(text));
   } catch (error) {
-    // Any other error ends the statement by itself.
-    if (String(codeOf(error)).startsWith("SQLITE_BUSY")) halt(database, statement);
-    throw error;
+    throw new Error(`${messageOf(error)}. Double quotes are for names, and single quotes for text.`);
+  }
+  return { text, statement, parameters: bound.map(([, value]) => value) };
+}
+
+export function execute(database: Connection, query: Query): Rows {
+  const { text, statement, parameters } = compile(database, query);
+  const columns = statement.columns().map(({ name }) => name);
+  const encoded = columns.length > 0 ? withEncodedText(text, columns) : undefined;
+  const running = encoded ? database.prepare(encoded) : statement;
+  running.setReadBigInts(true);
+  running.setReturnArrays(true);
+  const collector = new RowCollector(query);
+  const rows: IterableIterator<unknown[]> = running.iterate(...parameters);
+  try {
+    for (const row of rows) {
+      // A write must run to completion, even if the rows that it returns do not fit.
+      if (collector.result.truncated || columns.length === 0) continue;
+      const values = row.map((value) => fromColumn(value, encoded !== undefined));
+      if (!collector.add(columns, values) && !query.write) break;
+    }
+  } finally {
+    // A statement that found the file locked stays open.
+    rows.return?.();
   }
   return collector.result;
 }
 
-export function prepare(database: Database.Database, text: string, write: boolean): void {
-  database.prepare(text);
+export function prepare(database: Connection, filled: Filled, write: boolean): void {
+  const { text } = compile(database, filled);
   if (write || /^\s*explain\b/i.test(text)) return;
-  const steps = database.prepare(`explain ${text}`).all() as { opcode: string; p2: number }[];
+  const steps: { opcode: string; p2: number }[] = database.prepare(`explain ${text}`).all();
   if (steps.some(({ opcode, p2 }) => opcode === "Transaction" && p2 > 0)) throw new Error(NEEDS_WRITE);
 }

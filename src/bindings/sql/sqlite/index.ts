@@ -19,10 +19,10 @@ export function driver(url: string, { root }: DriverOptions): Driver {
         throw new UpstreamError(
           `The SQLite file ${file} does not exist. Correct the URL, or create an empty file to start a new database.`,
         );
-      // The driver blocks its thread, and only a process can be stopped while it does.
       return new WorkerLink({
         engine: "SQLite",
-        likelyCause: "One cause is text that is not UTF-8: read such a column with cast(… as blob).",
+        likelyCause: "It may have run out of memory.",
+        mayUseThread: true,
         script: distPath("sqlite-worker.js", root),
         argument: file,
         env: { TZ: process.env.TZ },

@@ -1,15 +1,15 @@
-// The child process in which a SQLite link runs its statements. Its argument is the database's file.
+// The worker in which a SQLite link runs its statements. Its argument is the database's file.
 
 import { statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
-import { Worker } from "node:worker_threads";
-import Database from "libsql";
-import { codeOf, inDoubt, messageOf } from "../../../util/errors.js";
+import { isMainThread, Worker } from "node:worker_threads";
+import { inDoubt, messageOf } from "../../../util/errors.js";
 import type { Query, Rows } from "../dialect.js";
-import { type Filled, joinPieces, openingOf } from "../statement.js";
+import { type Filled, openingOf } from "../statement.js";
 import { answerJobs, type Job } from "../worker/jobs.js";
 import { refuseAllButQueries } from "./ad-hoc.js";
 import { counter, execute, prepare } from "./execute.js";
+import { type Connection, connect } from "./library.js";
 
 const SQLITE_READONLY_ROLLBACK = 776;
 /** A pragma can take effect as soon as it is prepared, even under `explain`. */
@@ -18,25 +18,46 @@ const ONLY_REPORTS =
   /^pragma (\S+ \. )?(\w+$|(table|index)_(x?info|list) |foreign_key_(list|check) |(integrity|quick)_check )/;
 /** These functions tell of the connection's earlier statements. */
 const READS_HISTORY = /\b(last_insert_rowid|(total_)?changes)\s*\(/i;
+/** A closed connection keeps its file and memory until it is garbage-collected, so a worker is replaced after so many. */
+const MAX_CLOSED = 100;
 const LOCKED_FIX = ". SQLite takes one writer at a time, so try again, and keep slow work out of transactions.";
 
 const file = process.argv[2] ?? "";
 /** The open connections, by whether they can write. */
-const connections = new Map<boolean, Database.Database>();
+const connections = new Map<boolean, Connection>();
 let inode: number | undefined;
 /** The connection of a transaction that `begin` started. */
-let transaction: Database.Database | undefined;
+let transaction: Connection | undefined;
 let isSpent = false;
+let closedCount = 0;
 
-function closeAll(): void {
-  for (const database of connections.values()) database.close();
-  connections.clear();
+const connectTo = (write: boolean) => connect(new URL(`${pathToFileURL(file)}?mode=${write ? "rw" : "ro"}`));
+
+function close(write: boolean): void {
+  const database = connections.get(write);
+  if (!database) return;
+  connections.delete(write);
+  if (database.isTransaction) database.exec("rollback");
+  database.exec("pragma shrink_memory");
+  database.close();
+  isSpent ||= ++closedCount >= MAX_CLOSED;
 }
 
-function open(write: boolean): Database.Database {
+function closeAll(): void {
+  close(true);
+  close(false);
+}
+
+/** Only a new connection has no `last_insert_rowid()` or `changes()` of an earlier caller's. */
+function forgetHistory(): void {
+  const database = connections.get(true);
+  if (database?.prepare("select total_changes() or last_insert_rowid() as found").get().found) close(true);
+}
+
+function open(write: boolean): Connection {
   if (transaction) {
     // After some errors SQLite rolls back by itself. The statements that follow must not then commit one by one.
-    if (!transaction.inTransaction) throw new Error("the transaction has been rolled back");
+    if (!transaction.isTransaction) throw new Error("the transaction has been rolled back");
     return transaction;
   }
   const stats = statSync(file, { throwIfNoEntry: false });
@@ -46,45 +67,45 @@ function open(write: boolean): Database.Database {
   inode = stats.ino;
   let database = connections.get(write);
   if (!database) {
-    // The driver ignores its `readonly` and `fileMustExist` options, but it passes a URI's mode on to SQLite.
-    database = new Database(`${pathToFileURL(file)}?mode=${write ? "rw" : "ro"}`);
-    database.exec(`pragma busy_timeout = 5000; pragma foreign_keys = on; pragma query_only = ${Number(!write)}`);
+    database = connectTo(write);
+    // The driver's default could lose a commit in WAL mode, if the power failed.
+    database.exec(write ? "pragma synchronous = full" : "pragma query_only = 1");
     connections.set(write, database);
   }
   return database;
 }
 
-/** Gives `work` a statement's text and a connection for it, and notes what the statement leaves in that connection. */
-function withStatement<T>({ pieces }: Filled, write: boolean, work: (database: Database.Database, text: string) => T) {
-  const text = joinPieces(pieces, (position) => `?${position}`);
+/** Gives `work` a connection for a statement, and notes what the statement leaves in that connection. */
+function withConnection<T>({ pieces }: Filled, write: boolean, work: (database: Connection) => T) {
+  const text = pieces.join("?");
   const opening = openingOf(text, 5);
-  if (write && !transaction && READS_HISTORY.test(text)) closeAll();
+  if (write && !transaction && READS_HISTORY.test(text)) forgetHistory();
   const database = open(write);
   isSpent ||= SETS_STATE.test(opening) && !ONLY_REPORTS.test(opening);
-  const result = work(database, text);
+  const result = work(database);
   if (/^(create|analyze)\b/.test(opening))
     isSpent ||= database.prepare("select 1 from temp.sqlite_master").all().length > 0;
   return result;
 }
 
-function read(database: Database.Database, text: string, query: Query): Rows {
-  if (database !== connections.get(true)) return execute(database, text, query);
+function read(database: Connection, query: Query): Rows {
+  if (database !== connections.get(true)) return execute(database, query);
   database.exec("pragma query_only = 1");
   try {
-    return execute(database, text, query);
+    return execute(database, query);
   } finally {
     database.exec("pragma query_only = 0");
   }
 }
 
-function run(database: Database.Database, text: string, query: Query): Rows {
-  if (!query.write) return read(database, text, query);
+function run(database: Connection, query: Query): Rows {
+  if (!query.write) return read(database, query);
   // `changes()` rightly leaves out what triggers did, but it keeps an earlier statement's count if this one changed
   // nothing. `total_changes()` detects that case.
   const before = counter(database, "total_changes");
   const hasChanged = () => counter(database, "total_changes") !== before;
   try {
-    return { ...execute(database, text, query), changes: hasChanged() ? counter(database, "changes") : 0 };
+    return { ...execute(database, query), changes: hasChanged() ? counter(database, "changes") : 0 };
   } catch (error) {
     // `insert or fail` keeps the rows that came before the one that failed.
     throw hasChanged() ? inDoubt(error) : error;
@@ -95,11 +116,12 @@ function perform(job: Job): Rows | undefined {
   switch (job.kind) {
     case "run":
       if (job.query.isAdHoc) refuseAllButQueries(job.query.pieces.join(""));
-      return withStatement(job.query, job.query.write, (database, text) => run(database, text, job.query));
+      return withConnection(job.query, job.query.write, (database) => run(database, job.query));
     case "prepare":
-      withStatement(job.statement, job.write, (database, text) => prepare(database, text, job.write));
+      withConnection(job.statement, job.write, (database) => prepare(database, job.statement, job.write));
       break;
     case "begin":
+      forgetHistory();
       // A transaction that asked for its write lock later could be refused at once, with no wait.
       open(true).exec("begin immediate");
       transaction = connections.get(true);
@@ -113,7 +135,7 @@ function perform(job: Job): Rows | undefined {
       break;
     case "rollback":
       transaction = undefined;
-      for (const database of connections.values()) if (database.inTransaction) database.exec("rollback");
+      for (const database of connections.values()) if (database.isTransaction) database.exec("rollback");
   }
   return undefined;
 }
@@ -123,10 +145,10 @@ function performAfterRecovery(job: Job): Rows | undefined {
   try {
     return perform(job);
   } catch (error) {
-    if ((error as { rawCode?: number }).rawCode !== SQLITE_READONLY_ROLLBACK) throw error;
-    const writer = new Database(`${pathToFileURL(file)}?mode=rw`);
+    if ((error as { errcode?: number }).errcode !== SQLITE_READONLY_ROLLBACK) throw error;
+    const writer = connectTo(true);
     try {
-      writer.exec("pragma busy_timeout = 5000; select count(*) from sqlite_master");
+      writer.exec("select count(*) from sqlite_master");
     } finally {
       writer.close();
     }
@@ -135,12 +157,13 @@ function performAfterRecovery(job: Job): Rows | undefined {
 }
 
 const stateNow = () => ({
-  inTransaction: Boolean(transaction) || [...connections.values()].some((database) => database.inTransaction),
+  inTransaction: Boolean(transaction) || [...connections.values()].some((database) => database.isTransaction),
   isSpent,
 });
-const explain = (error: unknown) => messageOf(error) + (codeOf(error) === "SQLITE_BUSY" ? LOCKED_FIX : "");
-answerJobs(performAfterRecovery, stateNow, explain);
+// The driver gives no code for an error that comes while it reads rows.
+const explain = (error: unknown) => messageOf(error).replace(/^database is locked$/, `$&${LOCKED_FIX}`);
+answerJobs(performAfterRecovery, stateNow, explain, closeAll);
 
 // The main thread may be stuck in a query when the server is killed, so a second thread watches for the parent's exit.
 const watch = `setInterval(() => process.ppid === ${process.ppid} || process.kill(process.pid, "SIGKILL"), 500)`;
-new Worker(watch, { eval: true }).unref();
+if (isMainThread) new Worker(watch, { eval: true }).unref();

@@ -1,5 +1,6 @@
-// What passes between a `WorkerLink` and its child process, and the child's side of that.
+// What passes between a `WorkerLink` and its worker, and the worker's side of that.
 
+import { parentPort } from "node:worker_threads";
 import { InDoubtError, messageOf } from "../../../util/errors.js";
 import type { Query, Rows, SavepointVerb } from "../dialect.js";
 import type { Filled } from "../statement.js";
@@ -23,13 +24,25 @@ export interface Reply extends WorkerState {
   mayHaveWritten?: boolean;
 }
 
-/** `perform` throws an `InDoubtError` if the job may still have changed something. */
+/** A worker says "ready" once, before it is sent a job. */
+export type Message = Reply | "ready";
+
+/**
+ * `perform` throws an `InDoubtError` if the job may still have changed something. `close` is for a thread, whose end
+ * does not free its locks.
+ */
 export function answerJobs(
   perform: (job: Job) => Promise<Rows | undefined> | Rows | undefined,
   stateNow: () => WorkerState,
   explain = messageOf,
+  close = () => {},
 ): void {
-  process.on("message", async (job: Job) => {
+  const send = (message: Message) => (parentPort ? parentPort.postMessage(message) : process.send?.(message));
+  (parentPort ?? process).on("message", async (job: Job | "stop") => {
+    if (job === "stop") {
+      close();
+      return parentPort?.close();
+    }
     let outcome: Omit<Reply, keyof WorkerState>;
     try {
       outcome = { result: await perform(job) };
@@ -39,8 +52,9 @@ export function answerJobs(
           ? { error: explain(error.cause), mayHaveWritten: true }
           : { error: explain(error) };
     }
-    process.send?.({ ...outcome, ...stateNow() } satisfies Reply);
+    send({ ...outcome, ...stateNow() });
   });
   // Ctrl-C reaches the whole process group. The worker ignores it, and the server stops the worker when it is ready.
   process.on("SIGINT", () => {});
+  send("ready");
 }

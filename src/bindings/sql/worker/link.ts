@@ -1,47 +1,37 @@
-import { type ChildProcess, type ForkOptions, fork } from "node:child_process";
 import { inDoubt, messageOf } from "../../../util/errors.js";
 import type { Link, Query, Rows, SavepointVerb } from "../dialect.js";
 import type { Filled } from "../statement.js";
+import { type Host, type Script, type Start, startProcess, startThread } from "./hosts.js";
 import type { Job, Reply, WorkerState } from "./jobs.js";
 import type { Turns } from "./turns.js";
 
-interface WorkerOptions extends Pick<ForkOptions, "cwd" | "env"> {
+interface WorkerOptions extends Script {
   /** The database's name, for messages. */
   engine: string;
   /** A sentence on why the process might end by itself. */
   likelyCause: string;
-  script: string;
-  argument: string;
+  /** Whether a thread may stand in where no process can be started, as in some Electron apps. */
+  mayUseThread?: boolean;
   /** If it is given, a turn is held for each job, or from `begin` to the end of that transaction. */
   turns?: Turns;
 }
 
-/** Runs statements in a child process, which can be stopped in mid-query, and whose crash spares the server. */
+/** Runs statements in a worker, since the engine blocks the thread that it runs on. */
 export class WorkerLink implements Link {
   isOpen = true;
-  readonly #worker: ChildProcess;
+  #host?: Host;
+  readonly #ready: Promise<void>;
   readonly #ended: string;
   #state: WorkerState = { inTransaction: false, isSpent: false };
   #answer?: (reply: Reply) => void;
   #turn?: ReturnType<Turns["take"]>;
 
   constructor(private readonly options: WorkerOptions) {
-    const { engine, likelyCause, script, argument, cwd, env } = options;
+    const { engine, likelyCause, mayUseThread } = options;
     this.#ended = `the ${engine} process ended. ${likelyCause}`;
-    this.#worker = fork(script, [argument], {
-      cwd,
-      env,
-      serialization: "advanced",
-      execArgv: [],
-      stdio: ["ignore", "ignore", "inherit", "ipc"],
-    });
-    this.#worker.on("message", (reply: Reply) => this.#answer?.(reply));
-    this.#worker.on("error", (error) => this.#end(`the ${engine} process failed: ${messageOf(error)}`));
-    this.#worker.on("exit", () => this.#end(this.#ended));
-    // An idle worker must not keep the server alive. During a call, the call's timer does that.
-    this.#worker.unref();
-    // Bun's channel has no `unref`.
-    this.#worker.channel?.unref?.();
+    this.#ready = this.#start(startProcess)
+      .catch((error) => (mayUseThread && this.isOpen ? this.#start(startThread) : Promise.reject(error)))
+      .catch((error) => this.#fail(error));
   }
 
   async run(query: Query): Promise<Rows> {
@@ -74,6 +64,26 @@ export class WorkerLink implements Link {
     this.#end(`the ${this.options.engine} process was stopped`);
   }
 
+  /** Rejects if the worker ends before it is ready. */
+  #start(start: Start): Promise<void> {
+    return new Promise((resolve, reject) => {
+      let isReady = false;
+      this.#host = start(
+        this.options,
+        (message) => {
+          if (message !== "ready") return this.#answer?.(message);
+          isReady = true;
+          resolve();
+        },
+        (error) => (isReady ? this.#fail(error) : reject(error)),
+      );
+    });
+  }
+
+  #fail(error?: unknown): void {
+    this.#end(error ? `the ${this.options.engine} process failed: ${messageOf(error)}` : this.#ended);
+  }
+
   /** `commits` says that this job can change the file for good. */
   async #send(job: Job, commits = false): Promise<Rows | undefined> {
     if (!this.isOpen) throw new Error(this.#ended);
@@ -81,9 +91,9 @@ export class WorkerLink implements Link {
     let isSent = false;
     const { result, error, mayHaveWritten, ...state } = await new Promise<Reply>((resolve) => {
       this.#answer = resolve;
-      void Promise.resolve(this.#turn?.ready).then(() => {
+      void Promise.all([this.#ready, this.#turn?.ready]).then(() => {
         isSent = this.isOpen;
-        if (isSent) this.#worker.send(job);
+        if (isSent) this.#host?.send(job);
       });
     });
     this.#answer = undefined;
@@ -101,7 +111,7 @@ export class WorkerLink implements Link {
   #end(error: string): void {
     if (!this.isOpen) return;
     this.isOpen = false;
-    this.#worker.kill("SIGKILL");
+    this.#host?.stop();
     this.#endTurn();
     this.#answer?.({ error, mayHaveWritten: true, inTransaction: false, isSpent: true });
   }
