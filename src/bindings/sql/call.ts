@@ -66,6 +66,7 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
 
   return async (input, context, call) => {
     const { signal } = context;
+    const caller = call.requester.caller?.id;
     const scope = scopeOf(input, context, call);
     const list = items.find((reference) => Array.isArray(lookUp(reference, scope)));
     if (list) throw new ToolError(listMessage(list.text));
@@ -85,7 +86,7 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
       if (adHoc && database) {
         if (transaction) throw new ToolError("A caller's own statement cannot run inside a transaction that writes.");
         if (bound.pieces[0]?.includes("\0")) throw new ToolError("A statement cannot hold a NUL character.");
-        return database.runAdHoc(bound, signal);
+        return database.runAdHoc(bound, signal, caller);
       }
       if (!vet) return runner.run(bound, signal);
       return runner.transact(signal, async (inner) => {
@@ -94,6 +95,8 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
         return rows;
       });
     }
-    return data(bodyOf(await door.send(call, sqlRequest({ source, database, query, transaction, check, run })), scope));
+    return data(
+      bodyOf(await door.send(call, sqlRequest({ source, database, caller, query, transaction, check, run })), scope),
+    );
   };
 }

@@ -3,7 +3,7 @@ import type { Connection } from "../../app/binding.js";
 import { InDoubtError, ProbeError, UpstreamError } from "../../util/errors.js";
 import { type Driver, type Query, type Read, type Rows, type Session, type Table, UNBOUNDED } from "./dialect.js";
 import { queryError, UnguardedError } from "./errors.js";
-import { Pool } from "./pool.js";
+import { type Borrower, Pool } from "./pool.js";
 import type { SettingsFor, TrialSettings } from "./settings.js";
 import { type Runner, Transaction } from "./transaction.js";
 
@@ -42,25 +42,36 @@ export class Database implements Connection, Runner {
     this.#pool = new Pool(driver, options.pool);
   }
 
-  async run(query: Query, signal: AbortSignal): Promise<Rows> {
-    if (this.#rehearsal || (this.options.isRehearsal && query.write))
-      return (await this.#rehearse()).run(query, signal);
-    return this.withSession(signal, (session) => session.run(query));
+  /** The same database, with its connections counted as this caller's. */
+  usedBy(caller?: string): Runner {
+    return {
+      run: (query, signal) => this.run(query, signal, caller),
+      transact: (signal, work) => this.transact(signal, work, caller),
+    };
   }
 
-  async transact<T>(signal: AbortSignal, work: (transaction: Transaction) => Promise<T>): Promise<T> {
-    return this.options.isRehearsal ? (await this.#rehearse()).transact(signal, work) : this.#transact(signal, work);
+  async run(query: Query, signal: AbortSignal, caller?: string): Promise<Rows> {
+    if (this.#rehearsal || (this.options.isRehearsal && query.write))
+      return (await this.#rehearse()).run(query, signal);
+    return this.withSession(signal, (session) => session.run(query), { caller, write: query.write });
+  }
+
+  async transact<T>(signal: AbortSignal, work: (transaction: Transaction) => Promise<T>, caller?: string): Promise<T> {
+    return this.options.isRehearsal
+      ? (await this.#rehearse()).transact(signal, work)
+      : this.#transact(signal, work, caller);
   }
 
   /** Runs a statement that a caller wrote. The user's rights are checked each time, since they can change. */
-  runAdHoc(query: Query, signal: AbortSignal): Promise<Rows> {
+  runAdHoc(query: Query, signal: AbortSignal, caller?: string): Promise<Rows> {
     const adHoc = { ...query, values: [], write: false, isAdHoc: true, settings: undefined };
     // A session of its own would wait for the end of the test that asks for it.
     if (this.#rehearsal && this.driver.writesBlockReads) return this.run(adHoc, signal);
-    return this.withSession(signal, async (session) => {
+    const checkAndRun = async (session: Session) => {
       await this.driver.checkAdHoc?.(readerOf(session));
       return session.run(adHoc);
-    });
+    };
+    return this.withSession(signal, checkAndRun, { caller });
   }
 
   checkAdHoc(signal: AbortSignal): Promise<void> {
@@ -79,10 +90,15 @@ export class Database implements Connection, Runner {
   }
 
   /** Within a transaction it takes no second connection, which a full pool could never give. */
-  async describe(signal: AbortSignal, settings?: Query["settings"], within?: Transaction): Promise<Table[]> {
+  async describe(
+    signal: AbortSignal,
+    settings?: Query["settings"],
+    within?: Transaction,
+    caller?: string,
+  ): Promise<Table[]> {
     const open = within ?? (await this.#rehearsal?.begun);
     if (open) return this.driver.describe(readerOf({ run: (query) => open.send(query, signal) }, settings));
-    return this.withSession(signal, (session) => this.driver.describe(readerOf(session, settings)));
+    return this.withSession(signal, (session) => this.driver.describe(readerOf(session, settings)), { caller });
   }
 
   async undo(): Promise<void> {
@@ -90,15 +106,16 @@ export class Database implements Connection, Runner {
     await this.#rehearsal?.ended;
   }
 
-  #transact<T>(given: AbortSignal, work: (transaction: Transaction) => Promise<T>): Promise<T> {
+  #transact<T>(given: AbortSignal, work: (transaction: Transaction) => Promise<T>, caller?: string): Promise<T> {
     const controller = new AbortController();
     const signal = AbortSignal.any([given, controller.signal]);
-    return this.withSession(signal, async (session) => {
+    const hold = async (session: Session) => {
       await session.begin();
       const value = await new Transaction(session, (reason) => controller.abort(reason)).use(signal, work);
       await session.commit();
       return value;
-    });
+    };
+    return this.withSession(signal, hold, { caller, write: true });
   }
 
   #rehearse(): Promise<Transaction> {
@@ -126,8 +143,8 @@ export class Database implements Connection, Runner {
    * Gives `work` a connection of its own, and takes it back clean. When `signal` aborts, the wait for a connection or
    * the running statement stops, and the session starts nothing more.
    */
-  async withSession<T>(signal: AbortSignal, work: (session: Session) => Promise<T>): Promise<T> {
-    const link = await this.#pool.acquire(signal);
+  async withSession<T>(signal: AbortSignal, work: (session: Session) => Promise<T>, borrower?: Borrower): Promise<T> {
+    const link = await this.#pool.acquire(signal, borrower);
     let isHeld = true;
     let isBusy = false;
     let hasEnded = false;

@@ -71,6 +71,7 @@ export function describeHandler({ source, describe, settings }: SqlSpec, bound: 
           context.signal,
           database.settingsFor(scope, settings),
           await transaction?.session(),
+          call.requester.caller?.id,
         )) ?? [],
       canned: {
         sent: () => ({ sql: "describe" }),

@@ -44,6 +44,7 @@ async function runStatement(
   const request = sqlRequest({
     source,
     database,
+    caller: call.requester.caller?.id,
     query: { ...statement, ...bounds, write, settings },
     transaction,
     what: `the write "${clip(statement.pieces.join("?").trim(), 80)}"`,

@@ -1,15 +1,26 @@
 import { UpstreamError } from "../../util/errors.js";
 import type { Driver, Link } from "./dialect.js";
 
-/** Lends links in the order that they were asked for. A caller waits for as long as its signal lets it. */
+/** Who wants a link, and for what. */
+export interface Borrower {
+  /** The id of a caller who has signed in. */
+  caller?: string;
+  write?: boolean;
+}
+
+/**
+ * Lends links in the order that they were asked for, but holds a quarter of them back, so that neither one caller nor
+ * writes that wait for a lock can take them all. A borrower waits for as long as its signal lets it.
+ */
 export class Pool {
   /** Every link that has not finished closing. */
   readonly #links = new Set<Link>();
   /** The most recently used link is last, and is lent first, so that the spare ones time out. */
   #idle: { link: Link; timer?: NodeJS.Timeout }[] = [];
-  readonly #waiting = new Set<() => void>();
-  /** The callers who hold a link, or are opening one. */
-  #turns = 0;
+  readonly #waiting = new Map<Borrower, () => void>();
+  /** Those who hold a link, or are opening one. */
+  readonly #turns = new Set<Borrower>();
+  readonly #lent = new Map<Link, Borrower>();
   #isClosed = false;
 
   constructor(
@@ -17,15 +28,18 @@ export class Pool {
     private readonly size = driver.maxLinks,
   ) {}
 
-  async acquire(signal: AbortSignal): Promise<Link> {
+  async acquire(signal: AbortSignal, { caller, write = false }: Borrower = {}): Promise<Link> {
     signal.throwIfAborted();
-    if (this.#turns < this.size) this.#turns++;
-    else await this.#waitForTurn(signal);
+    const borrower = { caller, write };
+    if (this.#mayLend(borrower)) this.#turns.add(borrower);
+    else await this.#waitForTurn(borrower, signal);
     try {
       signal.throwIfAborted();
-      return this.#takeIdle() ?? (await this.#connect(signal));
+      const link = this.#takeIdle() ?? (await this.#connect(signal));
+      this.#lent.set(link, borrower);
+      return link;
     } catch (error) {
-      this.#passTurn();
+      this.#endTurn(borrower);
       throw error;
     }
   }
@@ -35,13 +49,13 @@ export class Pool {
       const { idleMilliseconds } = this.driver;
       const timer = idleMilliseconds ? setTimeout(() => this.#close(link), idleMilliseconds).unref() : undefined;
       this.#idle.push({ link, timer });
-      this.#passTurn();
+      this.#takeBack(link);
     } else this.discard(link);
   }
 
   discard(link: Link): void {
     void this.#close(link);
-    this.#passTurn();
+    this.#takeBack(link);
   }
 
   async close(): Promise<void> {
@@ -75,25 +89,43 @@ export class Pool {
     this.#links.delete(link);
   }
 
-  #waitForTurn(signal: AbortSignal): Promise<void> {
+  #mayLend({ caller, write }: Borrower): boolean {
+    const share = Math.max(1, Math.floor(this.size * 0.75));
+    if (this.#turns.size < share) return true;
+    if (this.#turns.size >= this.size) return false;
+    const alike = [...this.#turns].filter((holder) => holder.write === write);
+    if (write && alike.length >= share) return false;
+    return caller === undefined || !alike.some((holder) => holder.caller === caller);
+  }
+
+  #waitForTurn(borrower: Borrower, signal: AbortSignal): Promise<void> {
     return new Promise((resolve, reject) => {
       const giveUp = () => {
-        this.#waiting.delete(wake);
+        this.#waiting.delete(borrower);
         reject(signal.reason);
       };
-      const wake = () => {
-        this.#waiting.delete(wake);
+      this.#waiting.set(borrower, () => {
         signal.removeEventListener("abort", giveUp);
         resolve();
-      };
-      this.#waiting.add(wake);
+      });
       signal.addEventListener("abort", giveUp, { once: true });
     });
   }
 
-  #passTurn(): void {
-    const [wake] = this.#waiting;
-    if (wake) wake();
-    else this.#turns--;
+  #takeBack(link: Link): void {
+    const borrower = this.#lent.get(link);
+    this.#lent.delete(link);
+    if (borrower) this.#endTurn(borrower);
+  }
+
+  #endTurn(ended: Borrower): void {
+    this.#turns.delete(ended);
+    for (const [borrower, wake] of this.#waiting) {
+      if (this.#turns.size >= this.size) return;
+      if (!this.#mayLend(borrower)) continue;
+      this.#waiting.delete(borrower);
+      this.#turns.add(borrower);
+      wake();
+    }
   }
 }

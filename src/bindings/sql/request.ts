@@ -27,6 +27,8 @@ interface Statement {
   source: string;
   /** Absent if a test answers for the source. */
   database?: Database;
+  /** The id of the caller, if they have signed in. */
+  caller?: string;
   query: Query;
   transaction?: SqlTransaction;
   what?: string;
@@ -50,7 +52,16 @@ function cannedFormOf({ rows, truncated, changes = rows.length }: Rows): Reply {
 const withBigints = (map: (value: bigint) => unknown) => (_: string, value: unknown) =>
   typeof value === "bigint" ? map(value) : value;
 
-export function sqlRequest({ source, database, query, transaction, what, check, run }: Statement): SourceRequest<Rows> {
+export function sqlRequest({
+  source,
+  database,
+  caller,
+  query,
+  transaction,
+  what,
+  check,
+  run,
+}: Statement): SourceRequest<Rows> {
   const { pieces, values, write } = query;
   /** A recording wants these rows, even if their check has undone them. */
   let checked: Rows | undefined;
@@ -73,7 +84,7 @@ export function sqlRequest({ source, database, query, transaction, what, check, 
       ),
     ],
     send: async () =>
-      run((await transaction?.session()) ?? (database as Database), withParameters(query), noteAndCheck),
+      run((await transaction?.session()) ?? (database as Database).usedBy(caller), withParameters(query), noteAndCheck),
     canned: {
       sent: () => ({
         sql: joinPieces(pieces, (position) => `$${position}`).trim(),
@@ -120,7 +131,8 @@ export function transact<T>(
   return door.transact<Transaction, T>(
     call,
     source,
-    async (outer, hold) => (outer ?? (await door.open<Database>(source)))?.transact(signal, hold),
+    async (outer, hold) =>
+      (outer ?? (await door.open<Database>(source))?.usedBy(call.requester.caller?.id))?.transact(signal, hold),
     work,
   );
 }

@@ -37,9 +37,9 @@ function encodedQuery(text: string, tokens: Lexeme[], columns: string[]): string
   // leaves it with no type.
   const isCompound = indexOf(tokens, /^(union|intersect|except)$/i) >= 0;
   const untyped = isCompound ? `union all select ${names.map(() => "''")} where 0` : "";
-  // `offset` keeps SQLite from merging the queries, which would compute each column more than once.
-  return `with toolsheet_rows (${names}) as (${body} ${untyped} ${ending})
-    select ${names.map(encoded)} from (select * from toolsheet_rows limit -1 offset 0)`;
+  // The empty arm names the columns. `offset` keeps SQLite from merging the queries, and so computing a column twice.
+  return `select ${names.map(encoded)} from (select ${names.map((name) => `null as ${name}`)} where 0
+    union all select * from (${body} ${untyped} ${ending}) limit -1 offset 0)`;
 }
 
 function withoutAlias(item: Lexeme[], column: string): Lexeme[] {
