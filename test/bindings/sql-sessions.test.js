@@ -260,7 +260,7 @@ describe("SQLite", () => {
       ...litter,
       read: state,
       written: write(state),
-      history: write("select last_insert_rowid(), total_changes()"),
+      history: write("select changes(), total_changes()"),
     });
     const look = async () => [await json("read"), await json("written")];
     const clean = await look();

@@ -1,4 +1,5 @@
 import { execFileSync } from "node:child_process";
+import { setMaxListeners } from "node:events";
 import { cpSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
@@ -134,6 +135,14 @@ test("a transaction sees nothing of an earlier caller's inserts", async () => {
   expect(rows).toEqual([{ id: 0, n: 0 }]);
 });
 
+test("last_insert_rowid() fails outside a transaction, where it would store 0", async () => {
+  const { write } = open("create table t (a)");
+  expect(await write("insert into t values ('last_insert_rowid()') returning last_insert_rowid() as id")).toEqual([
+    { id: 1 },
+  ]);
+  await expect(write("insert into t values (LAST_INSERT_ROWID ())")).rejects.toThrow("one `transaction`");
+});
+
 test("the columns follow one that another process has renamed", async () => {
   const { read, direct } = open("create table t (a); insert into t values (1)");
   await read("select * from t");
@@ -175,6 +184,7 @@ test.each([
     },
   });
   const ending = new AbortController();
+  setMaxListeners(20, ending.signal);
   const as = (id) => ({ caller: { id, claims: {}, scopes: [] }, signal: ending.signal });
   const input = { a: `${COUNTING} select count(*) from n` };
   const slow = Array.from({ length: 10 }, () => call("slow", input, as("ada")).then(said, String));

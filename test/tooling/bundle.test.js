@@ -130,6 +130,12 @@ test("a plain bundle runs on any platform, and passes its arguments on", { timeo
   expect(textOf(await client.callTool({ name: "hi" }))).toBe("hi");
 });
 
+test("a bundle with a native addon names it, and lists one platform", { timeout: SLOW }, async () => {
+  const root = plain({ "node_modules/fast/package.json": '{ "name": "fast" }', "node_modules/fast/a.node": "" });
+  const { platforms, notes } = await bundle(root, "--include", "node_modules/fast");
+  expect([platforms, notes.join()]).toEqual([[process.platform], expect.stringContaining("native code (fast)")]);
+});
+
 test("the mcp binding and PostgreSQL's driver are carried where they are used", { timeout: SLOW }, async () => {
   const sources = {
     other: { mcp: { command: [process.execPath, BIN, "serve", "--root", plain()] } },

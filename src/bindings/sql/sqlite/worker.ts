@@ -5,6 +5,7 @@ import { pathToFileURL } from "node:url";
 import { isMainThread, Worker } from "node:worker_threads";
 import { inDoubt, messageOf } from "../../../util/errors.js";
 import type { Query, Rows } from "../dialect.js";
+import { SQLITE, wordsOf } from "../lexer.js";
 import { type Filled, openingOf } from "../statement.js";
 import { answerJobs, type Job } from "../worker/jobs.js";
 import { refuseAllButQueries } from "./ad-hoc.js";
@@ -75,6 +76,16 @@ function open(write: boolean): Connection {
   return database;
 }
 
+/** Outside a transaction it would give 0, unless it is in the `returning` of its own insert. */
+function refuseLastRowid(text: string): void {
+  const words = [...wordsOf(text, SQLITE)];
+  const call = words.findIndex((word, index) => word === "last_insert_rowid" && words[index + 1] === "(");
+  if (call < 0 || words[0] === "create" || words.slice(0, call).includes("returning")) return;
+  throw new Error(
+    "last_insert_rowid() has no id to give, since each statement has a session of its own. Put it in one `transaction` with the insert, or use `returning`",
+  );
+}
+
 /** Gives `work` a connection for a statement, and notes what the statement leaves in that connection. */
 function withConnection<T>({ pieces }: Filled, write: boolean, work: (database: Connection) => T) {
   const text = pieces.join("?");
@@ -116,6 +127,7 @@ function perform(job: Job): Rows | undefined {
   switch (job.kind) {
     case "run":
       if (job.query.isAdHoc) refuseAllButQueries(job.query.pieces.join(""));
+      if (!transaction) refuseLastRowid(job.query.pieces.join("?"));
       return withConnection(job.query, job.query.write, (database) => run(database, job.query));
     case "prepare":
       withConnection(job.statement, job.write, (database) => prepare(database, job.statement, job.write));
