@@ -55,13 +55,21 @@ export function execute(database: Connection, query: Query): Rows {
   running.setReadBigInts(true);
   running.setReturnArrays(true);
   const collector = new RowCollector(query);
+  function valuesOf(row: unknown[]): unknown[] {
+    try {
+      return row.map((value) => fromColumn(value, encoded !== undefined));
+    } catch (error) {
+      // A write has made its changes by its first row, and merely ending it would commit them.
+      if (query.write && !database.isTransaction) database.exec("begin; rollback");
+      throw error;
+    }
+  }
   const rows: IterableIterator<unknown[]> = running.iterate(...parameters);
   try {
     for (const row of rows) {
       // A write must run to completion, even if the rows that it returns do not fit.
       if (collector.result.truncated || columns.length === 0) continue;
-      const values = row.map((value) => fromColumn(value, encoded !== undefined));
-      if (!collector.add(columns, values) && !query.write) break;
+      if (!collector.add(columns, valuesOf(row)) && !query.write) break;
     }
   } finally {
     // A statement that found the file locked stays open.
