@@ -68,7 +68,7 @@ export class CallContext implements HandlerContext {
   readonly listChanged: Context["listChanged"];
   readonly #call: Call;
   readonly #project: ProjectContext;
-  readonly #loan = new Loan();
+  readonly #loan: Loan;
   #sources?: Dict;
   #steps?: unknown;
 
@@ -82,6 +82,7 @@ export class CallContext implements HandlerContext {
     this.resourceUpdated = events.resourceUpdated;
     this.listChanged = events.listChanged;
     this.#call = call;
+    this.#loan = new Loan(call);
     this.#project = project;
     if (call.steps) Object.defineProperty(this, "steps", CallContext.#STEPS);
     else this.steps = NOTHING;

@@ -44,4 +44,11 @@ export interface Success {
 export type Answer = Success | Paused | Failure;
 
 /** What passes between stages. A binding gives a `value`, which the `present` stage turns into a result with `meta` as its `_meta`. */
-export type Outcome = Answer | { value: Value; meta?: Dict };
+export type Outcome = Answer | Valued;
+
+export interface Valued {
+  value: Value;
+  meta?: Dict;
+  /** Set if middleware returned just what it was given. */
+  isPassedOn?: boolean;
+}

@@ -2,6 +2,7 @@ import type { Env } from "../api/context.js";
 import type { Action, Entry, Limits, Server } from "../manifest/types.js";
 import type { ImportHandler } from "./binding.js";
 import type { Stage } from "./call.js";
+import type { AllTools } from "./catalog.js";
 import type { ProjectContext } from "./context.js";
 import type { Log } from "./log.js";
 import type { Redactor } from "./redact.js";
@@ -34,6 +35,7 @@ export interface StageContext {
   running: Running;
   project: ProjectContext;
   importHandler: ImportHandler;
+  allTools: AllTools;
 }
 
 /** Makes an operation's stage, or nothing if the operation has no use for it. */

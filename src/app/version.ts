@@ -112,7 +112,7 @@ export async function openVersion(
   const stagesAt: StagesAt = (place) => hooks.flatMap(({ stages }) => stages?.[place] ?? []);
   const { bindingOf, pipelineOf } = createOperations(
     { manifest, bindings, sources, door, stagesAt },
-    { server, env, redactor, log, store, seal, running, project, importHandler },
+    { server, env, redactor, log, store, seal, running, project, importHandler, allTools },
   );
 
   const exposureRules = hooks.flatMap(({ exposure }) => exposure ?? []);

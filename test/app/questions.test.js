@@ -177,7 +177,7 @@ test("a run that ends without meeting an earlier write fails, and says what was 
     await elicit("go", QUESTION);
   }
   expect(await (await desk({ t })).t()).toMatch(
-    /^error: .*It had made the write "insert into t values \(\?\)"\.\n.*stays/,
+    /^error: .*It had made the query "insert into t values \(\?\)"\.\n.*stays/,
   );
 });
 
@@ -192,7 +192,7 @@ test("a question past the journal's limit fails only if the call has written, an
   const { call } = await desk({ reads: handler(false), writes: handler(true) });
   expect([await accepting(call, "reads"), await accepting(call, "writes")]).toEqual([
     "accept",
-    expect.stringMatching(/cannot stop to ask.*4 MiB.*It had made the write "insert/),
+    expect.stringMatching(/cannot stop to ask.*4 MiB.*It had made the query "insert/),
   ]);
 });
 
@@ -320,4 +320,84 @@ test("a project that has been closed takes no call", async () => {
   await loaded.close();
   await expect(loaded.callTool("t")).rejects.toThrow("has been closed");
   expect(api.requests).toEqual([]);
+});
+
+describe("a statement that counts no rows runs once", () => {
+  const asking = (text) => ({
+    async t(_, { sources: { db }, elicit }) {
+      await run(db, text);
+      return (await elicit("q", QUESTION)).action;
+    },
+  });
+
+  postgres.test.each(["call p()", "select f()"])("%s", async (text) => {
+    const { db, t, kept } = await desk(asking(text), { engine: postgres });
+    await db.run("create procedure p() language sql as $$ insert into t values (1) $$");
+    await db.run("create function f() returns void language sql as $$ insert into t values (1) $$");
+    expect([await t(), await kept()]).toEqual(["accept", [1]]);
+  });
+
+  test("DDL", async () => {
+    expect(await (await desk(asking("create table u (a)"))).t()).toBe("accept");
+  });
+});
+
+test.each(["steps", "called"])("what a handler read in a rolled-back transaction is read again: %s", async (name) => {
+  const balance = async (_, { sources: { db } }) => (await db.query`select a from t`).rows[0];
+  const called = (_, { sources: { db }, call, elicit }) =>
+    db.transaction(async (tx) => {
+      const { a } = await call("balance");
+      await elicit("q", QUESTION);
+      await tx.query`update t set a = ${a - 80}`;
+    });
+  const steps = {
+    read: { handler: "balance.ts" },
+    ask: { call: { tool: "sure" } },
+    pay: { sql: { source: "db", write: true, query: "update t set a = ${steps.read.a} - 80" } },
+  };
+  const tools = { sure: { text: "ok", confirm: "Sure?" }, steps: { transaction: "db", steps } };
+  const { db, call, kept } = await desk({ balance, called }, { rows: "(100)", tools });
+  await accepting(call, name, {}, async () => void (await db.run("update t set a = a + 1000")));
+  expect(await kept()).toEqual([1020]);
+});
+
+test("a once that has started goes on past a question beside it", async () => {
+  let mails = 0;
+  const { t, kept } = await desk({
+    async t(_, { sources: { db }, once, elicit }) {
+      const mail = async () => {
+        mails++;
+        await sleep(5);
+        await insert(db, 1);
+      };
+      await Promise.all([once("mail", mail), elicit("q", QUESTION)]);
+      return mails;
+    },
+  });
+  expect([await t(), await kept()]).toEqual(["1", [1]]);
+});
+
+test("a remembered error keeps its simple members", async () => {
+  const { t } = await desk({
+    async t(_, { once, elicit }) {
+      const error = await once("charge", () => Promise.reject(Object.assign(new Error("No."), { status: 402 }))).catch(
+        (thrown) => thrown,
+      );
+      await elicit("q", QUESTION);
+      return error.status;
+    },
+  });
+  expect(await t()).toBe("402");
+});
+
+test("a new write waits for slow work beside it to come to an earlier one", async () => {
+  const { t, kept } = await desk({
+    slow: () => sleep(1600),
+    async t(_, { sources: { db }, call, elicit }) {
+      const asked = call("slow").then(() => elicit("q", QUESTION));
+      await Promise.all([sleep(1300).then(() => insert(db, 1)), asked.then(() => insert(db, 2))]);
+      return "done";
+    },
+  });
+  expect([await t(), await kept()]).toEqual(["done", [1, 2]]);
 });

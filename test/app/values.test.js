@@ -89,7 +89,7 @@ describe("a cut list", () => {
     ["sums it", ({ rows }) => rows.reduce((sum, { v }) => sum + v, 0), CUT],
     ["counts it", ({ rows }) => rows.length, CUT],
     ["copies it", ({ rows }) => [...rows], CUT],
-    ["prints it", (value) => JSON.stringify(value), CUT],
+    ["prints it", ({ rows }) => JSON.stringify(rows), CUT],
     ["reads past its end", ({ rows }) => rows[3] ?? "none", CUT],
     ["drops its flag", ({ rows }) => ({ rows }), CUT],
     ["clears its flag", (value) => Object.assign(value, { truncated: false }), CUT],
@@ -194,6 +194,63 @@ describe("what a mask took out", () => {
     expect(await text("t", {}, callerWith("pii"))).not.toMatch(/^error/);
   });
 
+  test("fails a handler that compares all that a tool gave, and before it can write on the strength of that", async () => {
+    const handlers = {
+      whole: async (_, { call }) => (await call("email")) === "ada@example.com",
+      async writes(_, { call, sources: { db } }) {
+        if ((await call("person")).email !== "ada@example.com") await db.transaction((tx) => tx.query`delete from t`);
+      },
+    };
+    const { text, db } = await desk(PEOPLE, { tools: { person, email: { ...person, select: "email" } }, handlers });
+    for (const name of ["whole", "writes"]) expect(await text(name)).toMatch(REFUSED);
+    expect(await db.query("select id from t")).toEqual([{ id: 1 }]);
+  });
+
+  test("fails middleware that compares what it has kept from an earlier call", async () => {
+    let kept;
+    async function keep(call, next) {
+      if (kept) return kept.email === "ada@example.com";
+      kept = await next(call);
+      return kept;
+    }
+    const { text } = await desk(PEOPLE, { tools: { t: { ...person, middleware: ["keep.ts"] } }, handlers: { keep } });
+    expect([await text("t"), await text("t")]).toEqual(['{"id":1,"email":"[masked]"}', expect.stringMatching(REFUSED)]);
+  });
+
+  const people = { ...read("select id, email from t"), mask };
+  function firstOf(values, value) {
+    values.push(value);
+    return values[0];
+  }
+  describe.each([
+    ["a cache", (kept) => async (call, next) => JSON.parse(kept[0] ?? firstOf(kept, JSON.stringify(await next(call))))],
+    ["a cache that refreshes", (kept) => async (call, next) => firstOf(kept, await next(call))],
+  ])("%s gives a masked caller nothing of another's", (_, cacheIn) => {
+    test.each([
+      ["a called tool's mask", { call: { tool: "person" } }],
+      ["a called tool's select", { call: { tool: "renamed" } }],
+      ["a handler's call", { handler: "via.ts" }],
+      ["all of a row's values", { ...people, select: "rows[*].*" }],
+      ["a list of the field", { ...people, select: "rows[].email" }],
+    ])("%s", async (_, entry) => {
+      const tools = {
+        person,
+        renamed: { ...person, select: "{ to: email }" },
+        t: { ...entry, middleware: ["cache.ts"] },
+      };
+      const handlers = { cache: cacheIn([]), via: (_input, { call }) => call("renamed") };
+      const { text } = await desk(PEOPLE, { tools, handlers });
+      expect(await text("t", {}, callerWith("pii"))).toContain("ada@");
+      expect(await text("t", {}, callerWith())).toMatch(/^(?!.*ada@).*\[masked\]/);
+    });
+  });
+
+  test("middleware that passes a value on hides no more of it", async () => {
+    const t = { ...people, select: "{ people: rows[*].[id, email] }", middleware: ["pass.ts"] };
+    const { text } = await desk(PEOPLE, { tools: { t }, handlers: { pass: (call, next) => next(call) } });
+    expect(await text("t")).toBe('{"people":[[1,"[masked]"]]}');
+  });
+
   test("can be returned by a handler, under any key", async () => {
     const t = async (_, { call }) => {
       const row = await call("person");
@@ -285,7 +342,7 @@ test("a handler cannot store a called tool's text that has lost a secret, but ca
   const more = { env: { KEY: { secret: true } }, options: { env: { KEY: "a-long-secret" } } };
   const { text } = await desk("create table t (a)", { handlers, ...more });
   expect([await text("store"), await text("show")]).toEqual([
-    expect.stringMatching(/^error: "note" holds a secret/),
+    expect.stringMatching(/^error: "note".* holds a secret/),
     '{"note":"key [redacted]"}',
   ]);
 });
@@ -464,4 +521,58 @@ test("on plain data, select gives what the JMESPath library gives", () => {
   });
   fc.assert(property, { seed: 20, numRuns: 5000 });
   expect(applySelect(parseSelect("sort(@)"), [10, 9, 100])).toEqual([9, 10, 100]);
+});
+
+test.each([
+  ["{ head: keys(rows[0]), data: rows[*].* }", { head: ["r", "2026", "2025"], data: [["9007199254740995", 1, 2]] }],
+  ["rows[?r > '9007199254740994'].\"2026\"", [1]],
+  ["rows[?r > '9007199254740995'].\"2026\"", []],
+])("a select keeps the order of columns and of long numbers: %s", async (select, expected) => {
+  const t = { ...read('select 9007199254740995 as r, 1 as "2026", 2 as "2025"'), select };
+  expect(JSON.parse(await (await desk("", { tools: { t } })).text("t"))).toEqual(expected);
+});
+
+test.each(["not_null(x, y)", "values(@)[1]", "to_array(y)[0]", "reverse([x, y])[0]"])(
+  "%s keeps bytes",
+  async (path) => {
+    const a = { ...read("select null as x, x'00ff' as y", { one: true }), select: `{ v: ${path} }` };
+    const tools = { t: { steps: { a, b: write("insert into t values (${steps.a.v})") } } };
+    const { text, db } = await desk("create table t (v)", { tools });
+    await text("t");
+    expect(await db.query("select hex(v) as v from t")).toEqual([{ v: "00FF" }]);
+  },
+);
+
+test("bytes count as base64 against a limit", async () => {
+  const tools = { blob: read("select randomblob(2500000) as b", { one: true }) };
+  const { text } = await desk("", { tools, handlers: { t: async (_, { call }) => (await call("blob")).b.length } });
+  expect(await text("t")).toBe("2500000");
+});
+
+test("middleware can clone rows, and write cut ones as JSON with their flag", async () => {
+  const logged = [];
+  const handlers = {
+    clone: async (call, next) => structuredClone(await next(call)),
+    async log(call, next) {
+      const value = await next(call);
+      logged.push(JSON.stringify({ value }));
+      return value;
+    },
+  };
+  const tools = {
+    pivot: { ...read('select 1 as "2026", 2 as "2025"', { one: true }), middleware: ["clone.ts"] },
+    cut: { ...read("select 1 as v union all select 2", { maxRows: 1 }), middleware: ["log.ts"] },
+  };
+  const { text } = await desk("", { tools, handlers });
+  expect(JSON.parse(await text("pivot"))).toEqual({ 2025: 2, 2026: 1 });
+  const cut = '{"rows":[{"v":1}],"truncated":true}';
+  expect([await text("cut"), logged]).toEqual([cut, [`{"value":${cut}}`]]);
+});
+
+test("many lists are shortened together to fit a result", async () => {
+  const t = (_, { sources: { db } }) =>
+    Promise.all(Array.from({ length: 50 }, () => db.query`select hex(zeroblob(50)) as v from (values (1), (2), (3))`));
+  const { text } = await desk("", { handlers: { t }, server: { limits: { result: 10_000 } } });
+  const results = JSON.parse(await text("t"));
+  expect(results.map(({ rows, truncated }) => rows.length < 3 === truncated)).toEqual(Array(50).fill(true));
 });

@@ -131,7 +131,7 @@ describe.each(engines())("$name", ({ test, create }) => {
     const close = () => {
       isClosed = true;
     };
-    expect(await run(close)).toBe(`error: No.\nIt had made the write "insert into t values (?)".\n${STAYS}`);
+    expect(await run(close)).toBe(`error: No.\nIt had made the query "insert into t values (?)".\n${STAYS}`);
   });
 
   test.each([
@@ -183,7 +183,7 @@ describe.each(engines())("$name", ({ test, create }) => {
     const { run, kept } = await desk({ t });
     expect([await run(signIn), await kept()]).toEqual([
       expect.stringMatching(
-        /did not come to the once "state".*It had made the write "insert into t.*\n.*stays changed/,
+        /did not come to the once "state".*It had made the query "insert into t.*\n.*stays changed/,
       ),
       [1],
     ]);

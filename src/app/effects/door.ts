@@ -7,6 +7,7 @@ import { type Effect, InDoubtError } from "../../util/errors.js";
 import { type Dict, own } from "../../util/json.js";
 import type { Call } from "../call.js";
 import { perform } from "../replay/perform.js";
+import { refuseAfterHiddenRead } from "../value/lend.js";
 import { journalOf, roundOf, transactionsOf } from "./frame.js";
 import { type Begin, OpenTransaction, type Transactions } from "./transaction.js";
 
@@ -60,6 +61,7 @@ export class Door {
   /** Throws if the call has ended, or may not write. */
   admit(call: Call, { writes, what }: Pick<SourceRequest<unknown>, "writes" | "what">, fix?: string): void {
     call.deadline?.throwIfEnded();
+    if (writes) refuseAfterHiddenRead(call);
     if (!writes || !this.isReadOnly) return;
     const refusal = `This server is read-only (--read-only), and ${what} could change something.`;
     throw new ToolError(fix ? `${refusal} ${fix}` : refusal);
@@ -69,14 +71,12 @@ export class Door {
     this.admit(call, request);
     // A call has a round if anything that it does after this could ask a question.
     if (!call.round) return this.#deliver(call, request);
-    const { source, what, writes, transaction, effectOf } = request;
+    const { source, what, writes, transaction } = request;
     return perform(call, {
       identity: request.identity,
       source,
       writes: writes ? what : undefined,
       transaction,
-      // Each of a handler's statements in a transaction may write, so one that did not must not count.
-      hasWritten: (reply) => !transaction || !effectOf || effectOf(reply) !== undefined,
       run: () => this.#deliver(call, request),
     });
   }

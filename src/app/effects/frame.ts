@@ -3,6 +3,7 @@ import type { Call } from "../call.js";
 import type { Journal } from "../replay/journal.js";
 import { mayBeAsked } from "../replay/questions.js";
 import { Round } from "../replay/round.js";
+import type { Loan } from "../value/lend.js";
 import type { Transactions } from "./transaction.js";
 
 /** Where in a call some code is running. `ctx.once` and `transaction` each give their callback a frame of its own. */
@@ -10,6 +11,8 @@ interface Frame {
   call: Call;
   journal?: Journal;
   transactions?: Transactions;
+  /** That of the call's middleware. */
+  loan?: Loan;
 }
 
 /** On older versions of Node an `AsyncLocalStorage` slows every promise, but only from its first use. */
@@ -33,6 +36,8 @@ export async function inTransaction<T>(call: Call, transactions: Transactions, w
     call.openTransactions--;
   }
 }
+
+export const runningLoan = () => frames.getStore()?.loan;
 
 export const mayPause = ({ background, requester }: Call) =>
   background !== undefined || mayBeAsked(requester.capabilities);

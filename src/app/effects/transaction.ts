@@ -144,7 +144,7 @@ export class OpenTransaction<Session = unknown> {
       );
     if (this.#failedBefore) throw restoreError(this.#failedBefore);
     if (!this.outer && this.#writes.size > 0)
-      for (const journal of this.#parts.keys()) await round?.catchUp(journal, this.source);
+      for (const journal of this.#parts.keys()) await round?.catchUp(journal, this.source, true);
     deadline?.throwIfEnded();
     if (!this.#isOpen) throw ended();
   }
@@ -165,7 +165,7 @@ export class OpenTransaction<Session = unknown> {
   }
 
   #noteRollback(error: unknown): void {
-    const isLost = this.owner.round?.isInterrupted === true && !(error instanceof InDoubtError);
+    const isLost = this.owner.round?.interrupts(this.opener) === true && !(error instanceof InDoubtError);
     this.#state = isLost ? "lost" : "ended";
     const failure = { source: this.source, depth: this.#depth, error: storeError(error) };
     for (const [journal, { items, hasWritten }] of this.#parts) {

@@ -26,6 +26,8 @@ export interface Item {
   at?: number;
   /** If it wrote, the write in words. Every later run must meet it. */
   wrote?: string;
+  /** Set for a piece of work that began inside a transaction, whose lock a later run may need to come to it. */
+  isLocked?: boolean;
   /** The keys of the questions within it. */
   asked?: string[];
   /** What is kept of it even if the call has written nothing: that it was started, or its outcome too. */
@@ -78,7 +80,7 @@ export class Journal {
     private readonly isKept: boolean,
     /** What the keys of questions within this work open with. */
     readonly prefix = "",
-    private readonly outer?: { journal: Journal; item: Item; writes: boolean },
+    private readonly outer?: { journal: Journal; item: Item; isOnce: boolean },
   ) {
     for (const item of items.list.toReversed()) {
       listAt(this.#unmet, keyOf(item.name, item.input)).push(item);
@@ -126,11 +128,11 @@ export class Journal {
   }
 
   /** The journal of the work that an item stands for. */
-  open(item: Item, writes: boolean): Journal {
+  open(item: Item, isOnce: boolean): Journal {
     item.inner ??= { list: [] };
     item.asked = undefined;
     const prefix = `${this.prefix}${item.name}${(item.ordinal ?? 1) > 1 ? `#${item.ordinal}` : ""}/`;
-    return new Journal(item.inner, this.isKept, prefix, { journal: this, item, writes });
+    return new Journal(item.inner, this.isKept, prefix, { journal: this, item, isOnce });
   }
 
   noteQuestion(key: string): void {
@@ -146,7 +148,7 @@ export class Journal {
     this.outer?.journal.stop();
   }
 
-  /** Notes that this work, and the work around it as far as `opener`, has taken part in the transaction that that began. */
+  /** Notes that this work has taken part in a transaction. So has the work around it, up to the one that opened it. */
   join(writes: boolean, opener: Journal): void {
     this.joined = writes ? "writing" : (this.joined ?? "reading");
     if (this !== opener) this.outer?.journal.join(writes, opener);
@@ -154,19 +156,19 @@ export class Journal {
 
   /**
    * After a question has rolled these statements back, makes them run again, and all the work around them within
-   * `opener`. If they only read, work that has written elsewhere stays remembered.
+   * `opener`, since what it has read may change before the answer comes. A `once` runs again only if it wrote in them.
    */
-  forget(statements: Item[], hasLostWrite: boolean, opener: Journal): void {
+  forget(statements: Item[], didWrite: boolean, opener: Journal): void {
     for (const item of statements) Object.assign(item, { outcome: undefined, failed: undefined });
     for (const item of statements) this.#forgotten.add(item);
     if (!this.outer || this === opener) return;
-    const { journal, item, writes } = this.outer;
+    const { journal, item, isOnce } = this.outer;
     item.failed = undefined;
-    if (hasLostWrite || !writes) {
+    if (didWrite || !isOnce) {
       this.isStopped = true;
       item.outcome = undefined;
     }
-    journal.forget([], hasLostWrite, opener);
+    journal.forget([], didWrite, opener);
   }
 
   /** The statements that were rolled back. One that is still running must not be remembered when it ends. */

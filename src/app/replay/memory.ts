@@ -9,6 +9,8 @@ import { type FirstMemory, migrate } from "./migrate.js";
 export interface Memory {
   id: string;
   round: number;
+  /** The milliseconds of its longest run. */
+  took?: number;
   /** By key: a digest of the question, and its value once it is answered. */
   asked: Dict<{ question: string; value?: unknown }>;
   journal: Items;

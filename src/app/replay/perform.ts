@@ -8,26 +8,26 @@ import type { OpenTransaction, Transactions } from "../effects/transaction.js";
 import { hasWritten, type Item, type Journal } from "./journal.js";
 import { restoreError, storeError } from "./stored-error.js";
 
-interface Work<T> {
+interface Work {
   /** Tells it from the call's other work, in the same way in every run. */
   identity(): [name: string, input: string];
   /** If it may write, the write in words. */
   writes?: string;
   source?: string;
   transaction?: OpenTransaction;
-  /** Whether a value shows that it did write. By default it does. */
-  hasWritten?(value: T): boolean;
 }
 
 /** One request to a source. */
-interface Request<T> extends Work<T> {
+interface Request<T> extends Work {
   run(): Promise<T>;
 }
 
 /** A nested call, a step or a `once`, which has a journal of its own. */
-interface Piece<T> extends Work<T>, Pick<Item, "keeps"> {
+interface Piece<T> extends Work, Pick<Item, "keeps"> {
   /** The transactions that it runs in, if they are not those around the running code. */
   transactions?: Transactions;
+  /** Set if it must not run again for the sake of fresh reads. */
+  isOnce?: boolean;
   /** `isRepeat` says that an earlier run had started it. */
   runWith(inner: Journal, isRepeat: boolean): Promise<T>;
 }
@@ -55,18 +55,19 @@ export async function perform<T>(call: Call, work: Request<T> | Piece<T>): Promi
     throw restored;
   }
   // What is read after a question that has no answer yet is of no use to the run that has the answer.
-  if (round.isInterrupted && !isPiece && !writes && !transaction) return work.run();
+  if (round.interrupts(journal) && !isPiece && !writes && !transaction) return work.run();
   round.throwIfInterrupted(journal);
   const item = earlier ?? journal.add({ name, input: print, source, keeps: isPiece ? work.keeps : undefined }, isPiece);
+  if (isPiece && (work.transactions ?? knownTransactions(call))) item.isLocked = true;
   transaction?.join(journal, writes !== undefined, item);
   let inner: Journal | undefined;
 
-  function remember(outcome: NonNullable<Item["outcome"]>, didWrite: boolean): void {
+  function remember(outcome: NonNullable<Item["outcome"]>): void {
     if (inner?.isStopped || journal.isForgotten(item)) return;
-    const wrote = (didWrite && writes) || (hasWritten(item.inner) ? `the call of "${name}"` : undefined);
+    const wrote = writes ?? (hasWritten(item.inner) ? `the call of "${name}"` : undefined);
     journal.remember(item, { outcome, wrote, at: round.nextTurn() });
     // A rollback may yet make it run again, and it must then find what else it did.
-    if (!inner?.joined && item.outcome) item.inner = undefined;
+    if (!inner?.joined || !item.outcome) item.inner = undefined;
   }
 
   async function run(): Promise<T> {
@@ -76,13 +77,13 @@ export async function perform<T>(call: Call, work: Request<T> | Piece<T>): Promi
       call.deadline?.throwIfEnded();
     }
     try {
-      inner = isPiece ? journal.open(item, writes !== undefined) : undefined;
+      inner = "runWith" in work ? journal.open(item, work.isOnce === true) : undefined;
       const value = await ("runWith" in work ? work.runWith(inner ?? journal, earlier !== undefined) : work.run());
       if (inner && !inner.isStopped) round.demandMet(inner);
-      remember({ value }, work.hasWritten?.(value) ?? true);
+      remember({ value });
       return value;
     } catch (error) {
-      if (journal.isRecording || writes) remember({ error: storeError(error, call.writes.explanationOf(error)) }, true);
+      if (journal.isRecording || writes) remember({ error: storeError(error, call.writes.explanationOf(error)) });
       throw error;
     }
   }
@@ -101,6 +102,7 @@ export function once(call: Call, key: string, work: (idempotencyKey: string) => 
   return perform(call, {
     identity: () => [String(key), "once"],
     writes: `the once "${key}"`,
+    isOnce: true,
     async runWith(journal) {
       const done = journal.prefix.endsWith(`${key}/`) ? round.doneInFirstFormat(key) : undefined;
       return done ? done.value : inFrame(call, { journal }, () => work(round.idempotencyKey(journal)));

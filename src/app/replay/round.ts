@@ -11,7 +11,10 @@ import { type Asking, CAPABILITY_OF, isAble } from "./questions.js";
 import { Turns } from "./turns.js";
 
 const MAX_ROUNDS = 50;
-/** How long a new write waits for work beside it to come to the writes of earlier runs, since the last that it came to. */
+/**
+ * A new write waits for work beside it to come to the writes of earlier runs: for as long as those runs took, and then
+ * for this long after the last that it came to.
+ */
 const [CATCH_UP_MS, LOOK_MS] = [1000, 5];
 
 /** What a call shares with the calls and steps that it runs. */
@@ -24,6 +27,7 @@ interface Run {
   turns: Turns;
   /** How many outcomes this run has had. */
   outcomes: number;
+  startedAt: number;
   fault?: Failure;
   /** Set by `pause`. */
   lifetime?: number;
@@ -61,6 +65,7 @@ export class Round {
       open: new Map(),
       turns: new Turns(),
       outcomes: 0,
+      startedAt: Date.now(),
       stoppedAt,
     };
     return new Round(run, new Journal(memory.journal, mayPause));
@@ -132,15 +137,16 @@ export class Round {
    * Call this before a new write. One that comes in place of an earlier write would make the same change twice, so it
    * fails the call, unless work beside it is about to meet the earlier one.
    */
-  async catchUp(journal: Journal, source?: string): Promise<void> {
+  async catchUp(journal: Journal, source?: string, holdsLock = false): Promise<void> {
     // A nested call or a `once` has no source, and may write to any.
     const isInTheWay = (item: Item) =>
       (!item.isOptional || this.run.stoppedAt !== undefined) && (!source || !item.source || item.source === source);
-    const inTheWay = () => [...journal.unmetWrites].filter(isInTheWay);
-    for (let waited = 0; inTheWay().length > 0 && !this.isInterrupted; ) {
+    const inTheWay = () => [...journal.unmetWrites].filter((item) => isInTheWay(item) && !(holdsLock && item.isLocked));
+    for (let waited = 0; inTheWay().length > 0 && !this.interrupts(journal); ) {
       const { size } = journal.unmetWrites;
       await sleep(LOOK_MS);
-      waited = journal.unmetWrites.size < size ? 0 : waited + LOOK_MS;
+      const isEarly = Date.now() < this.run.startedAt + (this.run.memory.took ?? 0);
+      waited = isEarly || journal.unmetWrites.size < size ? 0 : waited + LOOK_MS;
       if (waited >= CATCH_UP_MS) this.#diverge(inTheWay());
     }
     this.throwIfInterrupted(journal);
@@ -198,9 +204,14 @@ export class Round {
     );
   }
 
+  /** The same, for the work of one journal. A `once` that has started goes on past a question beside it. */
+  interrupts(within: Journal): boolean {
+    return this.isInterrupted && (within === this.journal || within.isStopped || this.run.fault !== undefined);
+  }
+
   /** A handler that has caught the error of an open question must not go on to write. `within` is the work that would. */
   throwIfInterrupted(within = this.journal): void {
-    if (!this.isInterrupted) return;
+    if (!this.interrupts(within)) return;
     within.stop();
     throw new ToolError("The handler will run again when its question is answered.");
   }
@@ -212,11 +223,11 @@ export class Round {
 
   /** Why an interrupted run stopped, and what the next one needs. */
   ending(): Failure | { questions: Dict<Question>; memory: Memory; lifetime?: number } {
-    const { fault, open, memory, lifetime } = this.run;
+    const { fault, open, memory, lifetime, startedAt } = this.run;
     if (fault) return fault;
     return {
       questions: Object.fromEntries(open),
-      memory: { ...memory, round: memory.round + 1 },
+      memory: { ...memory, round: memory.round + 1, took: Math.max(memory.took ?? 0, Date.now() - startedAt) },
       lifetime: open.size === 0 ? lifetime : undefined,
     };
   }

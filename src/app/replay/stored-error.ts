@@ -2,6 +2,7 @@
 
 import { isProtocolError, isToolError, NotFoundError, ProtocolError, ToolError } from "../../api/errors.js";
 import { codeOf, messageOf, UpstreamError } from "../../util/errors.js";
+import type { Dict } from "../../util/json.js";
 import { QuotingError, summaryOf } from "../fault.js";
 
 export interface StoredError {
@@ -13,9 +14,13 @@ export interface StoredError {
   /** What code commonly tells errors apart by. */
   name?: string;
   code?: string | number;
+  /** Its own members that are text, numbers or booleans. */
+  members?: Dict;
   /** What its steps said of their changes. */
   note?: string;
 }
+
+const isSimple = ([, member]: [string, unknown]) => ["string", "number", "boolean"].includes(typeof member);
 
 function kindOf(error: unknown): StoredError["kind"] {
   if (error instanceof UpstreamError) return "upstream";
@@ -32,6 +37,7 @@ export function storeError(error: unknown, note?: string): StoredError {
     summary: summaryOf(error),
     name: error instanceof Error ? error.name : undefined,
     code: typeof code === "string" || typeof code === "number" ? code : undefined,
+    members: error instanceof Error ? Object.fromEntries(Object.entries(error).filter(isSimple)) : undefined,
     note,
   };
 }
@@ -44,6 +50,6 @@ function errorOf({ kind, message, rpc, summary }: StoredError): Error {
 }
 
 export function restoreError(stored: StoredError): Error {
-  const { name, code } = stored;
-  return Object.assign(errorOf(stored), name !== undefined && { name }, code !== undefined && { code });
+  const { name, code, members } = stored;
+  return Object.assign(errorOf(stored), members, name !== undefined && { name }, code !== undefined && { code });
 }

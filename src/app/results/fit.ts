@@ -2,31 +2,39 @@
 
 import { Flag, List, mapChildren, readingsIn } from "../value/facts.js";
 import { data, type Value } from "../value/value.js";
+import { plainJson } from "./encode.js";
 import { TooLongError } from "./size.js";
 
-const lengthOf = (node: unknown) => JSON.stringify(node).length;
+const lengthOf = (node: unknown) => plainJson(node).length;
 
-/** The body with fewer items in its longest list, or undefined if no list can lose any. */
+/** The body with fewer items in its longest lists, or undefined if no list can lose any. */
 function shorter(body: unknown, { size, limit }: TooLongError): unknown {
   const { lists, flags } = readingsIn(body);
-  const canTell = ({ reading, items }: List) => {
-    const own = flags.filter(({ readings }) => readings.includes(reading));
-    return items.length > 1 && own.length > 0 && own.every(({ isPlain }) => isPlain);
-  };
-  const [longest] = lists
-    .filter(canTell)
+  const told = new Set(flags.flatMap(({ readings }) => readings));
+  // What was worked out from a flag would not change with it.
+  for (const { isPlain, readings } of flags) if (!isPlain) for (const reading of readings) told.delete(reading);
+  const longestFirst = lists
+    .filter(({ items, reading }) => items.length > 1 && told.has(reading))
     .map((list) => ({ list, length: lengthOf(list) }))
     .sort((a, b) => b.length - a.length);
-  if (!longest) return undefined;
-  const { items, reading } = longest.list;
+  if (longestFirst.length === 0) return undefined;
+
   // A result can be larger than its value's JSON, which it may hold twice, or escaped.
-  let [excess, count] = [(size - limit) * Math.min(1, lengthOf(body) / size), items.length];
-  while (excess > 0 && count > 1) excess -= lengthOf(items[--count]) + 1;
+  let excess = (size - limit) * Math.min(1, lengthOf(body) / size);
+  const counts = new Map<unknown, number>();
+  const cut = new Set<unknown>();
+  for (const { list } of longestFirst) {
+    if (excess <= 0) break;
+    let count = list.items.length;
+    while (excess > 0 && count > 1) excess -= lengthOf(list.items[--count]) + 1;
+    counts.set(list, count);
+    cut.add(list.reading);
+  }
   return (function visit(node: unknown): unknown {
-    if (node === longest.list) return new List(items.slice(0, count), reading);
-    return node instanceof Flag && node.readings.includes(reading)
-      ? new Flag(true, node.readings)
-      : mapChildren(node, visit);
+    if (node instanceof List && counts.has(node))
+      return new List(node.items.slice(0, counts.get(node)).map(visit), node.reading);
+    const isSet = node instanceof Flag && node.readings.some((reading) => cut.has(reading));
+    return isSet ? new Flag(true, node.readings) : mapChildren(node, visit);
   })(body);
 }
 

@@ -3,7 +3,7 @@ import { base64Of } from "../../util/numbers.js";
 import { conceal } from "../value/conceal.js";
 import { mapChildren } from "../value/facts.js";
 import { dataOf } from "../value/value.js";
-import { encode } from "./encode.js";
+import { encode, plainJson } from "./encode.js";
 import type { MakePresenter } from "./presenter.js";
 import { withinSize } from "./size.js";
 import { outputChecker } from "./tool.js";
@@ -16,7 +16,7 @@ export const nestedPresenter: MakePresenter = (entry, limits, redactor) => {
   const check = entry.output && outputChecker(entry.name, entry.output);
   return (value) => {
     const body = conceal(dataOf(value), redactor);
-    withinSize({ body }, limits.response);
+    withinSize({ body }, limits.response, plainJson);
     if (!check) return { body };
     try {
       check(JSON.parse(encode(body, redactor)));

@@ -22,15 +22,19 @@ export function roughLength(value: unknown): number {
 }
 
 /** The size of a value's JSON in bytes if it is over the limit, or else undefined. */
-export function sizeIfOver(value: unknown, maxBytes: number): number | undefined {
+export function sizeIfOver(
+  value: unknown,
+  maxBytes: number,
+  write: (value: unknown) => string = JSON.stringify,
+): number | undefined {
   // Escaping makes text at most six times as long, so most values need no exact count.
-  const size = roughLength(value) * 6 > maxBytes ? Buffer.byteLength(JSON.stringify(value)) : 0;
+  const size = roughLength(value) * 6 > maxBytes ? Buffer.byteLength(write(value)) : 0;
   return size > maxBytes ? size : undefined;
 }
 
 /** Throws if a result is too large. Clients drop an oversized message, and their caller would wait for ever. */
-export function withinSize(result: Dict, maxBytes: number): Dict {
-  const size = sizeIfOver(result, maxBytes);
+export function withinSize(result: Dict, maxBytes: number, write?: (value: unknown) => string): Dict {
+  const size = sizeIfOver(result, maxBytes, write);
   if (size === undefined) return result;
   const message = `The result has ${formatBytes(size)}, over the limit of ${formatBytes(maxBytes)} (limits.response). Ask for less.`;
   throw new TooLongError(message, size, maxBytes);

@@ -1,13 +1,14 @@
 import { ToolError } from "../../api/errors.js";
 import { KEYLESS } from "../../manifest/syntax.js";
-import { maskedFields } from "../../manifest/types.js";
+import { type Entry, maskedFields } from "../../manifest/types.js";
 import { valueAt } from "../../util/json.js";
-import type { Call, Stage } from "../call.js";
+import type { Call, Next } from "../call.js";
+import type { Log } from "../log.js";
 import type { Outcome } from "../outcome.js";
-import type { MakeStage, Operation, StageContext } from "../stage.js";
-import { Hidden, itemsIn } from "../value/facts.js";
+import type { MakeStage } from "../stage.js";
+import { itemsIn } from "../value/facts.js";
 import { jsonIn, masker } from "../value/mask.js";
-import { data, errorIn, shownOf, type Value } from "../value/value.js";
+import { errorIn, shownOf, type Value } from "../value/value.js";
 import { activeMasks, withheld } from "../value/withhold.js";
 
 /** The parts of a value that a client would get as text or bytes, and not as data. */
@@ -17,48 +18,39 @@ function bodiesOf({ kind, body }: Value): unknown[] {
   return body.isError ? [] : (texts("content") ?? texts("contents") ?? texts("messages", "content") ?? []);
 }
 
-const hidden = (value: Value, fields: Set<string>) => ({ ...value, body: masker(fields)(value.body) }) as Value;
+export const hidden = (value: Value, fields: Set<string>) => ({ ...value, body: masker(fields)(value.body) }) as Value;
 
-/** A stage that applies `hide` for a caller whom a mask applies to, and withholds the errors that quote data. */
-function masking(
-  { entry, action }: Operation,
-  { log }: StageContext,
-  hide: (value: Value, fields: Set<string>, call: Call) => Value | Promise<Value>,
-): Stage {
-  return async (call, next) => {
-    const active = activeMasks(action.masks, call);
-    if (active.length === 0) return next(call);
-    call.maskedBy = entry;
-    const outcome: Outcome = await next(call).catch((error) => {
-      throw withheld(error, entry, call, log);
-    });
-    if (!("value" in outcome)) return outcome;
-    const { value } = outcome;
-    if (value.kind === "result" && value.summary && value.body.isError)
-      throw withheld(errorIn(value), entry, call, log);
-    return { value: await hide(value, maskedFields(active), call) };
-  };
+/** Runs the rest of a call whose caller one of its entry's masks applies to, and withholds the errors that quote data. */
+export async function runMasked(entry: Entry, call: Call, next: Next, log: Log): Promise<Outcome> {
+  call.maskedBy = entry;
+  const outcome = await next(call).catch((error) => {
+    throw withheld(error, entry, call, log);
+  });
+  const value = "value" in outcome ? outcome.value : undefined;
+  if (value?.kind === "result" && value.summary && value.body.isError) throw withheld(errorIn(value), entry, call, log);
+  return outcome;
 }
 
-export const mask: MakeStage = (operation, context) => {
-  const { entry, action } = operation;
-  if (!action.masks) return undefined;
-  return masking(operation, context, (value, fields) => {
-    const isKeyless = (body: unknown) => body !== "" && jsonIn(shownOf(body)) === undefined;
-    if (!action.mayBeText && bodiesOf(value).some(isKeyless))
-      throw new ToolError(`"${entry.name}" has a mask, which cannot work on a value that is not JSON. ${KEYLESS.hint}`);
-    return hidden(value, fields);
-  });
-};
+/** The entries that have had a part in masking an entry's value. Nothing else tells what a handler calls. */
+export const maskersOf = new WeakMap<Entry, Set<Entry>>();
 
-/** Middleware may give what it kept from another caller's call, in which nothing was masked, and which `select` has renamed. */
-export const maskAgain: MakeStage = (operation, context) => {
-  const { entry, action } = operation;
-  if (!action.masks || !entry.middleware) return undefined;
-  const selects = [...Object.values(action.steps ?? {}), action].flatMap(({ select }) => select ?? []);
-  return masking(operation, context, async (value, fields, call) => {
-    if (selects.length === 0) return hidden(value, fields);
-    const { keys, isBare } = (await import("../value/carried.js")).carriedFields(selects, fields);
-    return isBare && !call.hasRun ? data(new Hidden("mask", "The value")) : hidden(value, keys);
-  });
+function noteMaskers({ route: { entry }, parent }: Call, within: Entry[] = []): void {
+  if (!entry) return;
+  if (entry.middleware) maskersOf.set(entry, new Set([...within, ...(maskersOf.get(entry) ?? [])]));
+  if (parent) noteMaskers(parent, [...within, entry]);
+}
+
+export const mask: MakeStage = ({ entry, action }, { log }) => {
+  if (!action.masks) return undefined;
+  const isKeyless = (body: unknown) => body !== "" && jsonIn(shownOf(body)) === undefined;
+  return async (call, next) => {
+    if (call.parent) noteMaskers(call);
+    const active = activeMasks(action.masks, call);
+    if (active.length === 0) return next(call);
+    const outcome = await runMasked(entry, call, next, log);
+    if (!("value" in outcome)) return outcome;
+    if (!action.mayBeText && bodiesOf(outcome.value).some(isKeyless))
+      throw new ToolError(`"${entry.name}" has a mask, which cannot work on a value that is not JSON. ${KEYLESS.hint}`);
+    return { value: hidden(outcome.value, maskedFields(active)) };
+  };
 };

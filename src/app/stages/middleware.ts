@@ -83,11 +83,11 @@ export const middleware: MakeStage = ({ entry, action, policy }, { project, impo
 
     try {
       const start = () => run(0, call.input);
-      const given = await (project.sourcesFor ? inFrame(call, {}, start) : start());
+      const given = await (project.sourcesFor ? inFrame(call, { loan }, start) : start());
+      const isPassedOn = value !== undefined && given === lent;
       // A value that comes back unchanged keeps its media type.
-      return {
-        value: value?.kind === "media" && given === lent ? value : returnedValue(given, loan, entry.kind, declared),
-      };
+      if (isPassedOn && value?.kind === "media") return { value, isPassedOn };
+      return { value: returnedValue(given, loan, entry.kind, declared), isPassedOn };
     } finally {
       await finishBeforePause(call);
       if (call.round?.isInterrupted) ranIn?.abandon();

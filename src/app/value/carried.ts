@@ -1,7 +1,13 @@
 // Where a `select` may put the fields that it names.
 
-import { isObject, membersOf } from "../../util/json.js";
+import { type Dict, isObject, membersOf } from "../../util/json.js";
 import { parseSelect } from "./select.js";
+
+/** Whether a part of an expression takes one of these fields out of its object: by name, or with all the others. */
+function takesField({ type, name }: Dict, fields: Set<string>): boolean {
+  if (type === "Field") return fields.has(String(name).toLowerCase());
+  return type === "ValueProjection" || (type === "Function" && (name === "values" || name === "items"));
+}
 
 /**
  * These fields, and the keys that any of the expressions build from them, in lower case. `isBare` says that one takes such
@@ -12,7 +18,7 @@ export function carriedFields(expressions: string[], fields: Set<string>): { key
   let isBare = false;
   function visit(node: unknown, key?: string): void {
     if (isObject(node) && node.type === "Literal") return;
-    if (isObject(node) && node.type === "Field" && keys.has(String(node.name).toLowerCase())) {
+    if (isObject(node) && takesField(node, keys)) {
       if (key === undefined) isBare = true;
       else keys.add(key.toLowerCase());
     }

@@ -1,7 +1,7 @@
 // Has the JMESPath library work out the parts of a `select` that compute.
 
 import { type compile, type JSONValue, TreeInterpreter } from "@jmespath-community/jmespath";
-import { isObject, mapValues } from "../../util/json.js";
+import { isObject, mapValues, objectOf } from "../../util/json.js";
 import { base64Of, LongNumber } from "../../util/numbers.js";
 import { Flag, Hidden, itemsIn, List, mapChildren } from "./facts.js";
 
@@ -50,7 +50,7 @@ export class Calculator {
     const known = this.#copies.get(node);
     if (known) return known;
     const items = itemsIn(node);
-    const copy = items ? [] : {};
+    const copy = items ? [] : objectOf(Object.keys(node).map((key) => [key, null]));
     for (const [key, member] of Object.entries(items ?? node)) {
       const access = isUnusable(member) ? { get: () => this.#plain(member) } : { value: this.#plain(member) };
       Object.defineProperty(copy, key, { ...access, enumerable: true });

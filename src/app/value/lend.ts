@@ -1,10 +1,13 @@
 // The border between values and an author's code, which sees plain JavaScript. What code gets is a copy, whose facts are
 // found again, by identity, when any part of it comes back.
 
+import { types } from "node:util";
 import { ToolError } from "../../api/errors.js";
 import { messageOf } from "../../util/errors.js";
-import { type Dict, objectOf } from "../../util/json.js";
+import { type Dict, mapValues, objectOf } from "../../util/json.js";
 import { base64Of, exactNumber, LongNumber } from "../../util/numbers.js";
+import type { Call } from "../call.js";
+import { runningLoan } from "../effects/frame.js";
 import { Flag, Hidden, isRecord, itemsIn, List, type Reading } from "./facts.js";
 
 /** What a copy stands for, beyond what it shows. */
@@ -13,6 +16,8 @@ interface Origin {
   /** For a list of a reading. `items` is the copy itself, or what its guard holds. */
   list?: { items: unknown[]; reading: Reading };
   members?: Map<string, Hidden | Flag | LongNumber>;
+  /** The order of an object's keys, if JavaScript has another. */
+  order?: string[];
 }
 
 /** The keys are all objects that were made here. They outlive their call if code keeps them, as a cache does. */
@@ -64,15 +69,38 @@ function guard(items: unknown[], list: List): unknown[] {
 
 const plainOf = (node: Flag | LongNumber) => (node instanceof Flag ? node.shown : String(node));
 
+/** A copy in which the lists of these readings can be read to their end. */
+function unguarded(copy: unknown, readings: Reading[]): unknown {
+  if (typeof copy !== "object" || copy === null || copy instanceof Uint8Array) return copy;
+  const { hidden, list } = origins.get(copy) ?? {};
+  if (hidden || (list && !readings.includes(list.reading))) return copy;
+  const open = list?.items ?? copy;
+  const visit = (child: unknown) => unguarded(child, readings);
+  return Array.isArray(open) ? open.map(visit) : mapValues(open as Dict, visit);
+}
+
+/** The loans of each call that have given out a placeholder. */
+const watched = new WeakMap<Call, Set<Loan>>();
+
+/** A write could depend on a comparison with a placeholder, and the end of the call would be too late to say so. */
+export function refuseAfterHiddenRead(call: Call | undefined): void {
+  if (!call) return;
+  for (const loan of watched.get(call) ?? []) loan.refuseUnreturned("before a write");
+  refuseAfterHiddenRead(call.parent);
+}
+
 /** What one run of some code has been given. */
 export class Loan {
   /** The placeholders that it has read and not given back. A comparison with one cannot be caught in any other way. */
   #unreturned?: Map<object, Hidden>;
+  #isClosed = false;
+
+  constructor(private readonly call?: Call) {}
 
   /** A body for code to use. A long number is text, and what is hidden is a placeholder that refuses every use. */
   lend(node: unknown): unknown {
     if (typeof node !== "object" || node === null) return node;
-    if (node instanceof Hidden) return placeholderFor(node);
+    if (node instanceof Hidden) return this.#read(node);
     if (node instanceof Flag || node instanceof LongNumber) return plainOf(node);
     if (node instanceof Uint8Array) return new Bytes(node);
     const members: NonNullable<Origin["members"]> = new Map();
@@ -82,12 +110,19 @@ export class Loan {
       return member instanceof Hidden ? undefined : this.lend(member);
     };
     const items = itemsIn(node)?.map(lendMember);
-    const copy = items ?? objectOf(Object.entries(node).map(([key, member]) => [key, lendMember(member, key)]));
-    for (const [key, member] of members) if (member instanceof Hidden) this.#hide(copy, key, member, members);
+    const copy: object =
+      items ?? Object.fromEntries(Object.entries(node).map(([key, member]) => [key, lendMember(member, key)]));
+    for (const [key, member] of members) {
+      if (member instanceof Hidden) this.#hide(copy, key, member, members);
+      // As JSON, for a log or a cache, a cut list is no less honest than it is for the client.
+      else if (member instanceof Flag && member.readings.some(({ cut }) => cut) && !("toJSON" in copy))
+        Object.defineProperty(copy, "toJSON", { value: () => unguarded(copy, member.readings) });
+    }
     const isList = items && node instanceof List;
     const lent = isList && node.isCut ? guard(items, node) : copy;
-    if (isList || members.size > 0)
-      origins.set(lent, { members, list: isList ? { items, reading: node.reading } : undefined });
+    const order = types.isProxy(node) ? Object.keys(node) : undefined;
+    if (isList || order || members.size > 0)
+      origins.set(lent, { members, order, list: isList ? { items, reading: node.reading } : undefined });
     return lent;
   }
 
@@ -103,16 +138,27 @@ export class Loan {
 
   /** Call this when the code has returned, and its value has been taken. */
   close(): void {
+    this.#isClosed = true;
+    this.refuseUnreturned("and not returned");
+  }
+
+  refuseUnreturned(when: string): void {
     const [hidden] = this.#unreturned?.values() ?? [];
-    if (hidden) throw hidden.refusal(`${hidden.name}, which was read and not returned,`);
+    if (hidden) throw hidden.refusal(`${hidden.name}, which was read ${when},`);
+  }
+
+  #read(hidden: Hidden): object {
+    // Middleware may read what it has kept from an earlier call.
+    const reader = this.#isClosed ? runningLoan() : this;
+    const placeholder = placeholderFor(hidden);
+    if (!reader) return placeholder;
+    reader.#unreturned = (reader.#unreturned ?? new Map()).set(placeholder, hidden);
+    if (reader.call) watched.set(reader.call, (watched.get(reader.call) ?? new Set<Loan>()).add(reader));
+    return placeholder;
   }
 
   #hide(copy: object, key: string, hidden: Hidden, members: Map<string, unknown>): void {
-    const get = () => {
-      const placeholder = placeholderFor(hidden);
-      this.#unreturned = (this.#unreturned ?? new Map()).set(placeholder, hidden);
-      return placeholder;
-    };
+    const get = () => this.#read(hidden);
     const set = (value: unknown) => {
       members.delete(key);
       Object.defineProperty(copy, key, { value, writable: true });
@@ -126,13 +172,13 @@ export class Loan {
     if (typeof given === "number") return Number.isFinite(given) ? given : null;
     if (typeof given === "function" || typeof given === "symbol") return undefined;
     if (typeof given !== "object" || given === null) return given;
-    const { hidden, list, members } = origins.get(given) ?? {};
+    const { hidden, list, members, order } = origins.get(given) ?? {};
     if (hidden) {
       this.#unreturned?.delete(given);
       return hidden;
     }
     if (given instanceof Uint8Array) return given;
-    if (!list && "toJSON" in given && typeof given.toJSON === "function") {
+    if (!members && "toJSON" in given && typeof given.toJSON === "function") {
       const json: unknown = given.toJSON();
       if (json !== given) return this.#take(json, readings);
     }
@@ -154,7 +200,8 @@ export class Loan {
       return list ? new List(items, list.reading) : items;
     }
     const start = readings.length;
-    const entries = Object.keys(holder).map((key) => [key, takeMember(key)] as const);
+    const keys = order ? new Set([...order, ...Object.keys(holder)]) : Object.keys(holder);
+    const entries = [...keys].map((key) => [key, takeMember(key)] as const);
     const record = objectOf(entries.filter(([, member]) => member !== undefined));
     // A boolean has no identity, so code that copies a flag says which it is by its name.
     if (readings.length > start && isRecord(record) && typeof record.truncated === "boolean") {

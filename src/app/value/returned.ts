@@ -33,8 +33,8 @@ export function lendValue(value: Value, loan: Loan): unknown {
 export function returnedValue(given: unknown, loan: Loan, kind: Kind, declared: Dict = {}): Value {
   if (typeof given === "function") throw new ToolError("The handler returned a function.");
   const original = typeof given === "object" && given !== null ? lent.get(given) : undefined;
-  // The global `Response` is not named, since that would make Node load its HTTP client.
   const body = loan.take(given);
+  // The global `Response` is not named, since that would make Node load its HTTP client.
   if (isRecord(body) && !original && Object.prototype.toString.call(given) === "[object Response]")
     throw new ToolError("The handler returned a Response. Return its body, as in `await response.json()`.");
   loan.close();

@@ -35,11 +35,17 @@ function dependingOn(operands: unknown[], result: unknown): unknown {
   return new Flag(shown, [...new Set(flags.flatMap(({ readings }) => readings))], false);
 }
 
-/** Rounding keeps the order of two numbers, unless it makes them equal. */
+/** Gives two operands that are in the same order. A client gets a long number as text, and so may send it back as that. */
 function orderable(operands: unknown[]): unknown[] {
-  const rounded = operands.map((operand) => (operand instanceof LongNumber ? Number(operand) : operand));
-  if (rounded[0] !== rounded[1] || String(operands[0]) === String(operands[1])) return rounded;
-  throw new ToolError(`select cannot tell which is larger of ${operands.join(" and ")}, which have too many digits.`);
+  if (!operands.some((operand) => operand instanceof LongNumber)) return operands;
+  if (!operands.every((operand) => operand instanceof LongNumber || ["string", "number"].includes(typeof operand)))
+    return operands.map((operand) => (operand instanceof LongNumber ? 0 : operand));
+  const [left = "", right = ""] = operands.map(String);
+  if (/^-?\d+$/.test(left) && /^-?\d+$/.test(right)) return [Number(BigInt(left) - BigInt(right)), 0];
+  // Rounding keeps the order of two numbers, unless it makes them equal.
+  const difference = Number(left) - Number(right);
+  if (difference || left === right) return [difference || 0, 0];
+  throw new ToolError(`select cannot tell which is larger of ${left} and ${right}.`);
 }
 
 /** Makes a list from another, item by item. If that one is cut, this is too. */
@@ -53,6 +59,21 @@ function wholeItems(node: unknown): unknown[] | undefined {
   if (node instanceof List && node.isCut) throw node.refusal();
   return itemsIn(node);
 }
+
+/** The functions that only move data about. Each gives undefined for operands that the library is to judge. */
+const MOVES: Dict<(operands: unknown[]) => unknown> = {
+  merge: (records) => (records.every(isRecord) ? objectOf(records.flatMap((each) => Object.entries(each))) : undefined),
+  not_null: (operands) => operands.find((operand) => operand != null) ?? null,
+  values: ([record, more]) => (more === undefined && isRecord(record) ? Object.values(record) : undefined),
+  reverse: ([list, more]) => (more === undefined ? wholeItems(list)?.toReversed() : undefined),
+  to_array: ([node, more]) =>
+    more !== undefined || node instanceof Hidden ? undefined : itemsIn(node) ? node : [node],
+  sort([list, more]) {
+    // The library would sort numbers as text, with 10 before 9.
+    const items = more === undefined ? wholeItems(list) : undefined;
+    return items?.every((item) => typeof item === "number") ? items.toSorted((a, b) => a - b) : undefined;
+  },
+};
 
 /** The fields that an expression walks through to reach its value, as `a` and `b` are in `a.b[0]` and `a.b[].c`. */
 export function pathIn(node: Node): Node[] {
@@ -186,14 +207,11 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed: 
       case "Function": {
         const operands = node.children.map((child) => (child.type === "ExpressionReference" ? null : at(child)));
         const [first] = node.children;
-        // These two only move data about.
         if (node.name === "map" && first?.type === "ExpressionReference" && itemsIn(operands[1]))
           return derive(operands[1], (items) => items.map((item) => at(first.child, item)));
-        if (node.name === "merge" && operands.length > 0 && operands.every(isRecord))
-          return objectOf(operands.flatMap((record: Dict) => Object.entries(record)));
-        // The library would sort numbers as text, with 10 before 9.
-        const numbers = node.name === "sort" && operands.length === 1 ? wholeItems(operands[0]) : undefined;
-        if (numbers?.every((item) => typeof item === "number")) return numbers.toSorted((a, b) => a - b);
+        const hasReference = node.children.some(({ type }) => type === "ExpressionReference");
+        const moved = hasReference || !first ? undefined : own(MOVES, node.name)?.(operands);
+        if (moved !== undefined) return moved;
         return compute(operands, (...literals) => ({
           ...node,
           children: node.children.map((child, position) =>

@@ -8,7 +8,6 @@ import { UpstreamError } from "../../util/errors.js";
 import { own, valueAt } from "../../util/json.js";
 import { clip } from "../../util/text.js";
 import type { Database } from "./database.js";
-import type { Rows } from "./dialect.js";
 import { statementOf } from "./handler-statement.js";
 import { rowsBody, type SqlTransaction, sqlRequest, transact, transactionOf } from "./request.js";
 import type { Transaction } from "./transaction.js";
@@ -47,12 +46,12 @@ async function runStatement(
     caller: call.requester.caller?.id,
     query: { ...statement, ...bounds, write, settings },
     transaction,
-    what: `the write "${clip(statement.pieces.join("?").trim(), 80)}"`,
+    what: `the query "${clip(statement.pieces.join("?").trim(), 80)}"`,
     // In its own transaction, a handler chooses which statements get a savepoint.
     run: (runner, bound) => (write ? (runner as Transaction).send(bound, signal) : runner.run(bound, signal)),
   });
-  const effectOf = ({ changes }: Rows) => (changes === 0 ? undefined : "ran");
-  const result = await door.send(call, { ...request, effectOf });
+  // Each statement of a transaction counts as a write: a procedure, a trigger or DDL changes things and counts no rows.
+  const result = await door.send(call, request);
   const partial = typeof first === "string" && valueAt(rest[1], ["partial"]) === true;
   return use.lend(
     data(rowsBody({ ...result, changes: result.changes ?? 0 }, "limits.response", partial)),
