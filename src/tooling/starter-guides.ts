@@ -145,6 +145,8 @@ use a key that is not shown here. \`node_modules/toolsheet/dist/manifest.schema.
 
 - \`manifest.md\` and \`schemas.md\`: entries, variables, references and shared schemas.
 - \`bindings.md\`, \`http.md\`, \`sql.md\` and \`steps.md\`: each binding's keys.
+- \`sqlite.md\`, \`postgresql.md\`, \`mysql.md\` and \`duckdb.md\`: each database, and CSV files.
+- \`values.md\`: cut lists, masked values, bytes and long numbers.
 - \`handlers.md\`: a handler's context, setup and errors.
 - \`testing.md\` and \`diagnostics.md\`: what a test can assert, and what \`check\` reports.
 - \`policy.md\`, \`sign-in.md\` and \`security.md\`: \`scopes\`, \`mask\`, \`rateLimit\`, \`auth\` and limits.

@@ -126,7 +126,7 @@ const inTool = (code) => `export const wrong: Tool<"ping"> = async (_input, ctx)
 const inStep = (code) => `export const wrong: Step<"refund", "mail"> = (input, ctx) => [input, ${code}];`;
 const MISUSES = [
   [inTool('ctx.call("prise", { id: 1 })'), `'"prise"' is not assignable`],
-  [inTool('ctx.call("price")'), "Expected 2 arguments"],
+  [inTool('ctx.call("price")'), "Expected 2-3 arguments"],
   [inTool('ctx.call("price", {})'), "'id' is missing"],
   [inTool('ctx.call("price", { id: "1" })'), "'string' is not assignable to type 'number'"],
   [inTool('ctx.call("price", { id: 1, extra: 1 })'), "'extra' does not exist"],
