@@ -48,7 +48,7 @@ export default async function test(
     inColour ? styleText(colour, text, { validateStream: false }) : text;
   const [redactor, replies] = [new Redactor(), new Replies(options.record)];
   guardProcess(redactor);
-  const output = claimStdout(redactor);
+  const output = claimStdout();
   const say = (text: string) => options.json || output.write(`${text}\n`);
   // What the app logs during a test is shown only if that test fails.
   let held: string[] | undefined;

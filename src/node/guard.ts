@@ -92,7 +92,7 @@ export function guardProcess(redactor: Redactor): void {
  * Gives the real stdout to its caller alone. All other writes, by stream, descriptor or child process, go to stderr,
  * which `guardProcess` must have guarded first.
  */
-export function claimStdout(_redactor?: Redactor): Output {
+export function claimStdout(): Output {
   const real = process.stdout;
   const write = real.write.bind(real);
   let writingProtocol = false;

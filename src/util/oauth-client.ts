@@ -23,6 +23,8 @@ export interface Client {
   fetch: Fetch;
   milliseconds: number;
   maxBytes: number;
+  /** Reads the JSON of the answer. Default: `JSON.parse`. */
+  parse?: (json: string) => unknown;
 }
 
 /** `body` is empty unless the issuer sent a JSON object, under any content type. */
@@ -70,6 +72,6 @@ async function ask(
     throw new UpstreamError(`its answer could not be read to its end: ${messageOf(error.cause ?? error)}`);
   });
   if (!isComplete) throw new UpstreamError(`its answer is over ${formatBytes(maxBytes)}`);
-  const parsed = parseJson(new TextDecoder().decode(bytes));
+  const parsed = parseJson(new TextDecoder().decode(bytes), client.parse);
   return { status, body: isObject(parsed) ? parsed : {} };
 }

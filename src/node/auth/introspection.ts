@@ -4,7 +4,7 @@ import type { Auth, Introspection } from "../../manifest/types.js";
 import { type Dict, mapValues, toList } from "../../util/json.js";
 import { memoizeSuccess } from "../../util/memoize.js";
 import { introspect, type Place } from "../../util/oauth-client.js";
-import { type Fetch, proxiedFetch } from "../../util/proxied-fetch.js";
+import { proxiedFetch } from "../../util/proxied-fetch.js";
 import { toMilliseconds } from "../../util/units.js";
 import { discover } from "./discovery.js";
 import { FETCH_MS } from "./issuer-fetch.js";
@@ -38,21 +38,9 @@ async function ask(
   token: string,
 ): Promise<Dict> {
   const server = { issuer, introspection_endpoint: url };
-  // The client's own `body` has rounded numbers, so the claims come from a copy of the bytes that it reads.
-  const chunks: Uint8Array[] = [];
-  const fetch: Fetch = async (...request) => {
-    const { status, body } = await proxiedFetch(...request);
-    const copier = new TransformStream<Uint8Array, Uint8Array>({
-      transform(chunk, controller) {
-        chunks.push(chunk);
-        controller.enqueue(chunk);
-      },
-    });
-    return new Response(body?.pipeThrough(copier), { status });
-  };
-  const { status, body } = await introspect({ ...settings, ...LIMITS, server, place, fetch }, token);
-  if (status === 200 && typeof body.active === "boolean")
-    return parseClaims(new TextDecoder().decode(Buffer.concat(chunks))) as Dict;
+  const client = { ...settings, ...LIMITS, server, place, fetch: proxiedFetch, parse: parseClaims };
+  const { status, body } = await introspect(client, token);
+  if (status === 200 && typeof body.active === "boolean") return body;
   if (status === 400 && TOKEN_ERRORS.includes(body.error)) return { active: false };
   if (status === 401 || status === 403 || body.error === "invalid_client")
     throw new Error("it refuses the clientId and clientSecret in auth.introspection");

@@ -54,7 +54,7 @@ export function answerJobs(
     }
     send({ ...outcome, ...stateNow() });
   });
-  // Ctrl-C reaches the whole process group. The worker ignores it, and the server stops the worker when it is ready.
-  process.on("SIGINT", () => {});
+  // Ctrl-C and a hang-up reach the whole process group. The server stops the worker when it is ready.
+  for (const signal of ["SIGHUP", "SIGINT"]) process.on(signal, () => {});
   send("ready");
 }
