@@ -2,6 +2,7 @@ import { createHash } from "node:crypto";
 import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
+import { builtPackages } from "./cli/launch/built-package.js";
 import { manifestFormat } from "./manifest/format.js";
 import { features } from "./node/features.js";
 
@@ -29,13 +30,14 @@ const toolPackages: Record<string, string> = {};
 const externalPackages: Plugin = {
   name: "external-packages",
   setup(builder) {
+    const built = builtPackages(builder);
     builder.onResolve({ filter: /^[^.]/ }, ({ path, importer, kind }) => {
       if (kind === "entry-point" || importer.includes("node_modules") || START_PATH.test(path)) return undefined;
       const name = path.split("/", path.startsWith("@") ? 2 : 1).join("/");
       if (!(name in devDependencies) || name in peerDependencies) return { path, external: true };
       const file = path.replace("@", "").replaceAll("/", "-");
       toolPackages[file] = path;
-      return { path: `./packages/${file}.cjs`, external: true };
+      return built(`./packages/${file}.cjs`);
     });
   },
 };

@@ -70,3 +70,15 @@ export function credentialsIn(manifest: Manifest, given: Env): string[] {
     ...Object.values(env).flatMap((value) => (/^[\w+]+:\/\//.test(value) ? inUrl(value) : [])),
   ];
 }
+
+/** The variables that are secrets whatever their values are: by their mark, or by their place. */
+export function secretVariables(manifest: Manifest): string[] {
+  const standIn = (name: string) => `stand-in-for-${name}-0`;
+  const found = credentialsIn(
+    manifest,
+    mapValues(manifest.env, (_, name) => standIn(name)),
+  );
+  return Object.keys(manifest.env).filter(
+    (name) => manifest.env[name]?.secret ?? found.some((credential) => credential.includes(standIn(name))),
+  );
+}

@@ -1,7 +1,11 @@
 import type { Announcements, ListName } from "../api/context.js";
+import type { Caller } from "./call.js";
 
 export const LIST_NAMES: ListName[] = ["tools", "resources", "prompts"];
-export type ChangeEvent = { list: ListName } | { uri: string };
+/** `isFor` picks the callers for whom the URI stands for what has changed. Without it, that is all of them. */
+export type ChangeEvent = { list: ListName } | { uri: string; isFor?(caller?: Caller): boolean };
+
+export const concerns = (event: ChangeEvent, caller?: Caller) => !("uri" in event) || (event.isFor?.(caller) ?? true);
 
 /** Carries changes from handlers to the clients that listen. It outlives a reload. */
 export class Events implements Announcements {

@@ -29,10 +29,7 @@ export class Subscriptions {
 
   /** Gives a function that ends the subscription. */
   add(uri: string, caller?: Caller): () => void {
-    // A path may refer to the caller's claims, and then each caller has a file of their own.
-    const found = this.current().catalog.resolve(uri);
-    const paths = ("entry" in found && found.entry.claims) || [];
-    const key = JSON.stringify([uri, ...paths.map((path) => valueAt(caller?.claims, path))]);
+    const key = this.#keyOf(uri, caller);
     const watch = this.#watches.get(key) ?? { uri, caller, subscribers: 0 };
     this.#watches.set(key, watch);
     if (watch.subscribers++ === 0) this.#start(watch);
@@ -51,6 +48,13 @@ export class Subscriptions {
     }
   }
 
+  /** A path may refer to the caller's claims, and then each caller has a file of their own. */
+  #keyOf(uri: string, caller?: Caller): string {
+    const found = this.current().catalog.resolve(uri);
+    const paths = ("entry" in found && found.entry.claims) || [];
+    return JSON.stringify([uri, ...paths.map((path) => valueAt(caller?.claims, path))]);
+  }
+
   #start(watch: Watch): void {
     const { uri, caller } = watch;
     const { catalog, bindingOf, env } = this.current();
@@ -65,7 +69,9 @@ export class Subscriptions {
       return;
     }
     const scope = { input: parsed.value, env, user: caller?.claims };
-    watch.stop = binding.watch?.(action.spec, context, scope, () => this.events.deliver({ uri }));
+    const key = this.#keyOf(uri, caller);
+    const isFor = found.entry.claims?.length ? (other?: Caller) => this.#keyOf(uri, other) === key : undefined;
+    watch.stop = binding.watch?.(action.spec, context, scope, () => this.events.deliver({ uri, isFor }));
     if (watch.stop) this.#watched++;
   }
 

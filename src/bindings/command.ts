@@ -20,6 +20,7 @@ import { type Argument, buildArguments } from "./command/arguments.js";
 import { checkRun } from "./command/check.js";
 import { assertInFolder } from "./command/folders.js";
 import type { Exit } from "./command/process.js";
+import { credentialsOf } from "./http/traits.js";
 
 interface CommandSpec {
   run: [string, ...Argument[]];
@@ -86,8 +87,9 @@ export const command: Binding<CommandSpec> = {
     }
   },
 
-  traits: ({ run, cwd, parse, readOnly }) => ({
+  traits: ({ run, cwd, env, parse, readOnly }) => ({
     readOnly,
+    credentials: credentialsOf(undefined, { variables: env }),
     gives: parse === "lines" ? "text" : undefined,
     takesReply: true,
     program: { words: stringsIn(run).map(([word]) => word), cwd },
@@ -103,7 +105,7 @@ export const command: Binding<CommandSpec> = {
     const variables = stringsIn(spec.env).map(([value]) => parseTemplate(value));
     const envOf = (scope: Scope) => {
       for (const template of variables) assertInFolder(template, (reference) => asText(lookUp(reference, scope)));
-      return mapValues(fillEnv(scope) as Dict, asText);
+      return mapValues(fillEnv(scope) as Dict, (value) => (value === null ? undefined : asText(value)));
     };
     const launchOf = (scope: Scope) => ({
       root,

@@ -69,8 +69,8 @@ export const file: Binding<FileSpec> = {
 
   watch(spec, { root, dotenv }, scope, onChange) {
     if (typeof spec !== "string") return undefined;
-    const location = locate(parseTemplate(spec), root, scope);
     try {
+      const location = locate(parseTemplate(spec), root, scope);
       return watchServed(placeOf(location, root), () => findFile(location, { root, dotenv }), onChange);
     } catch {
       // A path that may not be read is not watched.

@@ -38,7 +38,14 @@ function valueIn({ content, structuredContent, isError }: ToolResult): Value {
   const bodies = content.map(bodyOf);
   const said = bodies.filter((body) => typeof body === "string").join("\n");
   if (isError) throw new UpstreamError(said, { summary: TOOL_FAILED });
-  const body = structuredContent ?? parseJson(said, parseExactJson) ?? (said || bodies[0]);
+  const media = bodies.filter((body) => body instanceof Media);
+  if (structuredContent == null && media.length > (said ? 0 : 1)) {
+    const summary = `The other server's result has ${media[0]?.mimeType} beside other content, so it is not one value`;
+    const hint =
+      "The server's author can pass it on whole as a tool's result, or pick a part with callTool in a handler.";
+    throw new UpstreamError(`${summary}. ${hint}`, { summary });
+  }
+  const body = structuredContent ?? parseJson(said, parseExactJson) ?? (said || media[0]);
   return body instanceof Media ? body : data(body ?? "");
 }
 

@@ -1,5 +1,6 @@
 // Parses and fills templates, which are strings with references such as `${input.name}` or `${env.NAME}`.
 
+import { ToolError } from "../api/errors.js";
 import { type Dict, isObject, mapValues, type Path, valueAt } from "../util/json.js";
 import { asText } from "../util/text.js";
 
@@ -99,6 +100,13 @@ export function fillText(template: Template, scope: Scope): string {
   return template.map((part) => (typeof part === "string" ? part : asText(lookUp(part, scope)))).join("");
 }
 
+/** For text that is sent or used, and not shown: a header or a path with "null" in it would mean something else. */
+export function fillWithoutNull(template: Template, scope: Scope): string {
+  const gap = referencesOf(template).find((reference) => lookUp(reference, scope) === null);
+  if (gap) throw new ToolError(`${gap.path.join(".")} is null, which cannot be part of a text. It needs a value.`);
+  return fillText(template, scope);
+}
+
 /**
  * Compiles data whose strings are templates. A string that is just one reference takes the value with its type, and is
  * dropped if there is no value.
@@ -107,7 +115,7 @@ export function compileData(data: unknown): (scope: Scope) => unknown {
   if (typeof data === "string") {
     const template = parseTemplate(data);
     const whole = wholeReference(template);
-    return whole ? (scope) => lookUp(whole, scope) : (scope) => fillText(template, scope);
+    return whole ? (scope) => lookUp(whole, scope) : (scope) => fillWithoutNull(template, scope);
   }
   if (Array.isArray(data)) {
     const items = data.map(compileData);

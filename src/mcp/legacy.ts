@@ -24,6 +24,7 @@ import { LOG_LEVELS, type LogLevel } from "../api/context.js";
 import { ProtocolError, RPC } from "../api/errors.js";
 import type { App } from "../app/app.js";
 import type { Requester } from "../app/call.js";
+import { concerns } from "../app/events.js";
 import type { Question } from "../app/outcome.js";
 import { converse } from "../app/replay/converse.js";
 import { type Dict, pick } from "../util/json.js";
@@ -65,9 +66,9 @@ export async function connectLegacy(
   const offered = { ...(stateless ? STATELESS_CAPABILITIES : CAPABILITIES), extensions: app.legacyExtensions };
   const server = new Server(info, { capabilities: offered, instructions, jsonSchemaValidator: UNUSED_VALIDATOR });
   /** By URI, the function that ends the subscription. */
-  const subscribed = new Map<string, () => void>();
+  const subscribed = new Map<string, { caller: Requester["caller"]; end(): void }>();
   const unsubscribe = (uri: string) => {
-    subscribed.get(uri)?.();
+    subscribed.get(uri)?.end();
     subscribed.delete(uri);
   };
   let lowestLevel: LogLevel = "debug";
@@ -131,7 +132,8 @@ export async function connectLegacy(
     // Added before the wait, so that it keeps its order with the requests that follow it.
     const { uri } = params;
     const requester = requesterOf(extra);
-    if (!subscribed.has(uri)) subscribed.set(uri, app.subscribe(uri, requester.caller));
+    if (!subscribed.has(uri))
+      subscribed.set(uri, { caller: requester.caller, end: app.subscribe(uri, requester.caller) });
     const answer = await app.request(method, params, requester);
     if ("failure" in answer) unsubscribe(uri);
     return toResult(method, answer, "legacy");
@@ -141,7 +143,8 @@ export async function connectLegacy(
     return {};
   });
   const stopListening = app.store.events.listen((event) => {
-    if ("uri" in event ? subscribed.has(event.uri) : server.getClientVersion())
+    const subscription = "uri" in event && subscribed.get(event.uri);
+    if ("uri" in event ? subscription && concerns(event, subscription.caller) : server.getClientVersion())
       server.notification(notificationOf(event)).catch(() => {});
   });
   server.onclose = () => {

@@ -1,7 +1,14 @@
-import { createMcpHandler, isLegacyRequest, LOG_LEVEL_META_KEY } from "@modelcontextprotocol/server";
+import { AsyncLocalStorage } from "node:async_hooks";
+import {
+  createMcpHandler,
+  isLegacyRequest,
+  LOG_LEVEL_META_KEY,
+  type ServerEventBus,
+} from "@modelcontextprotocol/server";
 import { RPC } from "../api/errors.js";
 import type { App } from "../app/app.js";
-import { mayUse, type Requester } from "../app/call.js";
+import { type Caller, mayUse, type Requester } from "../app/call.js";
+import { concerns } from "../app/events.js";
 import { type Dict, valueAt } from "../util/json.js";
 import { listenRefusal, urisToListenFor } from "./both-eras.js";
 import { EventStream, isStream } from "./event-stream.js";
@@ -18,15 +25,25 @@ export function isLegacy(request: Request, message?: Message): Promise<boolean> 
 /** Revision 2026-07-28 over HTTP. It keeps nothing between requests. */
 export function modernEndpoint(app: App) {
   const knownOf = new WeakMap<Request, Requester>();
+  // The SDK does not tell its bus which request a listener is for.
+  const listening = new AsyncLocalStorage<Caller>();
+  const bus: ServerEventBus = {
+    // Changes are announced to the app's events, and never through the SDK.
+    publish() {},
+    subscribe(listener) {
+      const caller = listening.getStore();
+      return app.store.events.listen((event) => {
+        if (!concerns(event, caller)) return;
+        listener(
+          "uri" in event ? { kind: "resource_updated", uri: event.uri } : { kind: `${event.list}_list_changed` },
+        );
+      });
+    },
+  };
   const handler = createMcpHandler(
     ({ requestInfo: request }) =>
       createModernServer(app, request?.headers.get("mcp-method"), request && knownOf.get(request)),
-    { legacy: "reject" },
-  );
-  const stopListening = app.store.events.listen((event) =>
-    handler.bus.publish(
-      "uri" in event ? { kind: "resource_updated", uri: event.uri } : { kind: `${event.list}_list_changed` },
-    ),
+    { legacy: "reject", bus },
   );
   return {
     async fetch(request: Request, message: Message | undefined, known: Requester): Promise<Response> {
@@ -44,7 +61,8 @@ export function modernEndpoint(app: App) {
       });
       if (asked.length > 0) Object.assign(message?.params?.notifications ?? {}, { resourceSubscriptions: uris });
       knownOf.set(request, known);
-      const answer = handler.fetch(request, { parsedBody: message });
+      const send = () => handler.fetch(request, { parsedBody: message });
+      const answer = known.caller && uris.length > 0 ? listening.run(known.caller, send) : send();
       // The SDK queues without limit for a client that does not read, so a stream that can grow goes through ours.
       const mayGrow =
         message?.method === "subscriptions/listen" || valueAt(message?.params, ["_meta", LOG_LEVEL_META_KEY]);
@@ -54,9 +72,6 @@ export function modernEndpoint(app: App) {
         for (const end of ends) end();
       });
     },
-    close(): Promise<void> {
-      stopListening();
-      return handler.close();
-    },
+    close: (): Promise<void> => handler.close(),
   };
 }

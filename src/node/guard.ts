@@ -1,8 +1,9 @@
 import childProcess from "node:child_process";
 import fs from "node:fs";
-import { syncBuiltinESMExports } from "node:module";
+import module from "node:module";
 import { createLog } from "../app/log.js";
 import type { Redactor } from "../app/redact.js";
+import { UserError } from "../util/errors.js";
 import { isObject } from "../util/json.js";
 import type { Output } from "./stdio.js";
 
@@ -61,7 +62,7 @@ function redactDescriptor(stream: NodeJS.WriteStream, targets: unknown[], redact
     const callback = args.at(-1);
     return typeof callback === "function" ? process.nextTick(callback, null, bytes.length, args[1]) : bytes.length;
   });
-  syncBuiltinESMExports();
+  module.syncBuiltinESMExports();
 }
 
 function redactWrites(stream: NodeJS.WriteStream, redactor: Redactor): void {
@@ -80,6 +81,8 @@ export function guardStdout(redactor: Redactor): void {
 
 /** Keeps secrets out of stderr, and stray errors from ending the process. */
 export function guardProcess(redactor: Redactor): void {
+  // Deno lacks what makes the guards reach every module.
+  if (process.versions.deno) throw new UserError("Serving stdio needs Node, and this is Deno. Run it with Node.");
   redactWrites(process.stderr, redactor);
   redactDescriptor(process.stderr, [STDERR, "/dev/stderr"], redactor);
   const log = createLog(redactor);
@@ -115,7 +118,7 @@ export function claimStdout(): Output {
     const streams = typeof stdio === "string" ? [stdio, stdio, stdio, "ipc"] : stdio;
     return [script, rest.find(Array.isArray) ?? [], { ...options, stdio: divert(streams) }];
   });
-  syncBuiltinESMExports();
+  module.syncBuiltinESMExports();
 
   return {
     on: real.on.bind(real),

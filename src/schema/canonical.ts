@@ -91,6 +91,10 @@ export function canonicalize(root: Schema, shared: SharedSchemas, report: Report
     const { base = BASE, path, draft7 = false } = origins.get(node) ?? {};
     const result = mapSubschemas(omit(modernize(node, draft7), ADDRESSING), convert);
     delete result.$ref;
+    if (path && isObject(node.properties) && Object.hasOwn(node.properties, "__proto__")) {
+      const message = 'a property named "__proto__" cannot be validated';
+      report([...path, "properties", "__proto__"], { code: "bad-name", message, hint: "Give it another name." });
+    }
     for (const keyword of ["$ref", "$dynamicRef"]) {
       const ref = node[keyword];
       if (typeof ref !== "string") continue;

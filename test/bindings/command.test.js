@@ -112,6 +112,18 @@ test("`is` switches on one value", async () => {
   expect([await json("t", { a: 0 }), await json("t", { a: 1 }), await json("t")]).toEqual([["--zero"], [], []]);
 });
 
+test("`when` is off for an empty list and a variable that says false, and on for a caller's text", async () => {
+  const switches = ["input.a", "env.OFF", "env.ON"].map((name) => ({ when: `\${${name}}`, use: name }));
+  const env = { OFF: { optional: true }, ON: { optional: true } };
+  const input = { properties: { a: {} } };
+  const { json } = await serveTools(
+    { t: { ...args(switches), input } },
+    { env, files: { ...files, ".env": "OFF=false\nON=true" } },
+  );
+  for (const a of [[], {}]) expect(await json("t", { a })).toEqual(["env.ON"]);
+  for (const a of [[0], "false"]) expect(await json("t", { a })).toEqual(["input.a", "env.ON"]);
+});
+
 test("a missing folder is named, by a call and by check --live", async () => {
   const { call, root } = await serveTools(
     { t: args([], { cwd: "${env.DIR}" }) },

@@ -41,6 +41,7 @@ test.each([
   request({ post: URL, form: { client_secret: V } }),
   { sources: { s: { mcp: { url: URL, headers: { Authorization: `Bearer ${V}` } } } } },
   { sources: { s: { mcp: { command: ["node"], env: { GITHUB_TOKEN: V } } } } },
+  { tools: { r: { description: "R.", command: { run: ["node"], env: { GITHUB_TOKEN: V } } } } },
   { sources: { s: { sql: { url: `postgres://app:${V}@127.0.0.1:9/db` } } } },
 ])("it is one in %j", async (manifest) => {
   expect(await shown(manifest, KEY)).toBe("[redacted]");

@@ -172,3 +172,31 @@ describe("a request is not a browser's", () => {
     expect(await (await proxiedFetch(api.url, {}, proxiedAgent())).text()).toBe(way);
   });
 });
+
+test("a select that looks into a login page fails, and one that works on text does not", async () => {
+  const { url } = await mockServer((_, response) => response.setHeader("content-type", "text/html").end("<p>Log in"));
+  const selects = ["a.b", "{ a: a }", "not_null(a)", "[0]", "[].a", "[?a]", "*", "length(@)", "@[:3]"];
+  const { call } = await appOf({
+    tools: Object.fromEntries(selects.map((select, index) => [`t${index}`, { http: { get: url }, select }])),
+  });
+  const answers = await Promise.all(selects.map(async (_, index) => said(await call(`t${index}`, {}))));
+  const failure = "error: select needs an object or a list, and got text: <p>Log in";
+  expect(answers).toEqual([...Array(7).fill(failure), "9", "<p>"]);
+});
+
+test("null is never sent as part of a text, nor as a header or a program's variable", async () => {
+  const { url } = await mockServer(({ headers }, response) => response.end(headers["x-a"] ?? "none"));
+  const input = { required: ["a"], properties: { a: { type: ["string", "null"] } } };
+  const { call } = await appOf({
+    tools: {
+      query: { input, http: { get: url, query: { q: "owner:${input.a}" } } },
+      body: { input, http: { post: url, body: { text: "Dear ${input.a}" } } },
+      file: { input, file: "./${input.a}.md" },
+      header: { input, http: { get: url, headers: { "X-A": "${input.a}" } } },
+      variable: { input, command: { run: ["node", "-p", "process.env.A ?? 'none'"], env: { A: "${input.a}" } } },
+    },
+  });
+  for (const name of ["query", "body", "file"])
+    expect(said(await call(name, { a: null }))).toMatch(/^error: input.a is null/);
+  for (const name of ["header", "variable"]) expect(said(await call(name, { a: null })).trim()).toBe("none");
+});

@@ -171,3 +171,21 @@ test("an answer that breaks the protocol is told by its places, and not as the v
     ],
   ]);
 });
+
+test("an image beside text is passed on, or fails where one value is needed", async () => {
+  const content = [
+    { type: "text", text: '{"a":1}' },
+    { type: "image", mimeType: "image/png", data: btoa("png") },
+  ];
+  const other = project({
+    "manifest/a.yaml": { tools: { chart: { handler: "h.js" } } },
+    "h.js": `export default () => (${JSON.stringify({ content })});`,
+  });
+  const mcp = { source: "other", tool: "chart" };
+  const { call, wire } = await serveTools(
+    { whole: { mcp }, picked: { mcp, select: "a" }, step: { steps: { one: { mcp } } } },
+    { sources: { other: { mcp: { command: ["node", BIN, "serve", "--root", other] } } } },
+  );
+  expect((await wire.call("whole")).content).toEqual(content);
+  for (const name of ["picked", "step"]) expect(await call(name)).toMatch(/^error: .*image\/png beside other content/);
+});

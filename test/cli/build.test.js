@@ -1,6 +1,8 @@
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { build } from "esbuild";
 import { expect, test } from "vitest";
+import { builtPackages } from "../../src/cli/launch/built-package.js";
 import { readDoc } from "../support/docs.js";
 import { BIN, CHECKOUT, exec, project } from "../support/project.js";
 
@@ -41,4 +43,27 @@ test("with --enable-source-maps, a stack names toolsheet's own source", async ()
 test("the library imports the installed packages, and has source maps", () => {
   expect(readDoc("dist/lib/mcp/legacy.js")).toContain('from "@modelcontextprotocol/sdk/server/index.js"');
   expect(JSON.parse(readDoc("dist/lib/mcp/legacy.js.map")).sourcesContent).toEqual([readDoc("src/mcp/legacy.ts")]);
+});
+
+test.each([
+  'export default () => "default"; export const named = "named";',
+  'module.exports = Object.assign(() => "default", { named: "named" });',
+])("a package that is built in keeps its exports: %s", async (text) => {
+  const root = project({
+    "package.json": '{ "type": "module" }',
+    "main.ts": 'import run, { named } from "tool"; console.log(run(), named);',
+    [text.startsWith("export") ? "tool.mjs" : "tool.cjs"]: text,
+  });
+  function setup(builder) {
+    const built = builtPackages(builder);
+    builder.onResolve({ filter: /^tool$/ }, () => built("./tool.cjs"));
+  }
+  const options = { absWorkingDir: root, bundle: true, platform: "node", format: "cjs" };
+  await build({
+    ...options,
+    entryPoints: [text.startsWith("export") ? "tool.mjs" : "tool.cjs"],
+    outfile: "out/tool.cjs",
+  });
+  await build({ ...options, entryPoints: ["main.ts"], outfile: "out/main.cjs", plugins: [{ name: "tools", setup }] });
+  expect((await exec(process.execPath, ["out/main.cjs"], { cwd: root })).stdout).toBe("default named\n");
 });

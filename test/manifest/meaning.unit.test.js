@@ -61,3 +61,10 @@ describe("a call that passes its input on", () => {
     expect(said(await call("outer", { id: value }))).toBe("ran");
   });
 });
+
+test.each([
+  "tools: { t: { text: hi, input: { properties: { __proto__: { type: string } } } } }",
+  "schemas: { A: { items: { properties: { __proto__: { type: string } } } } }",
+])("a property that Ajv would skip is refused: %s", async (written) => {
+  expect(await faultsOf(written)).toEqual(['bad-name: a property named "__proto__" cannot be validated']);
+});

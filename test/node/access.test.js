@@ -1,5 +1,7 @@
 // Who a token's holder is, and for how long.
 
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { CompactSign, exportJWK, generateKeyPair } from "jose";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { loadProject } from "../../dist/index.js";
@@ -84,7 +86,7 @@ async function serve(written) {
     };
   }
   const reload = async (changes) => app.reload(await manifestOf({ env, ...written, ...changes }), importHandler);
-  return { ask, listen, reload };
+  return { app, ask, subscribe, listen, reload };
 }
 
 describe("a claim past 2^53 keeps its digits", () => {
@@ -139,7 +141,43 @@ test.each(["/.well-known/oauth-authorization-server", "/keys"])("an issuer's %s 
   expect([answer.status, await answer.text()]).toEqual([503, expect.stringMatching(/its answer is over 1 ?MiB/)]);
 });
 
+test("an issuer's keys are not fetched over plain HTTP", async () => {
+  const elsewhere = await mockServer((_, response) => response.end(JSON.stringify(jwks)));
+  const answers = {};
+  const { auth, sign } = await startIssuer(answers);
+  // This spelling leads to the mock, and does not count as loopback.
+  const jwks_uri = `http://[::ffff:127.0.0.1]:${new URL(elsewhere.url).port}/keys`;
+  answers["/.well-known/oauth-authorization-server"] = JSON.stringify({ issuer: auth.issuer, jwks_uri });
+  const answer = await (await serve({ auth, resources })).ask(await sign(), "tools/list");
+  expect([answer.status, await answer.text()]).toEqual([503, expect.stringMatching(/jwks_uri .* is not an https URL/)]);
+});
+
 describe.each(ERAS)("a stream of %s", (era) => {
+  test("hears of its caller's own file, and not of another's", async () => {
+    const auth = { keys: { ada: { key: "${env.KEY}" }, bob: { key: "${env.OTHER}" } } };
+    const { app, subscribe } = await serve({ auth, resources: { doc: { uri: "doc://a", file: "./${user.sub}.md" } } });
+    const file = (name) => join(app.manifest.root, `${name}.md`);
+    for (const name of ["ada", "bob"]) writeFileSync(file(name), "");
+    const heard = { "key-one": "", "key-two": "" };
+    for (const key of Object.keys(heard)) {
+      const sink = new WritableStream({
+        write(text) {
+          heard[key] += text;
+        },
+      });
+      (await subscribe(era, key)).body
+        .pipeThrough(new TextDecoderStream())
+        .pipeTo(sink)
+        .catch(() => {});
+    }
+    let edits = 0;
+    const edit = () => writeFileSync(file("ada"), "a".repeat(++edits)) ?? heard["key-one"];
+    await expect.poll(edit, { timeout: 10_000, interval: 200 }).toContain("resources/updated");
+    app.store.events.listChanged("tools");
+    if (era !== MODERN) await expect.poll(() => heard["key-two"]).toContain("tools/list_changed");
+    expect(heard["key-two"]).not.toContain("resources/updated");
+  });
+
   test.each([
     ["changes nothing for its key", {}, "told"],
     ["replaces its key", { auth: keys("${env.OTHER}") }, "ended"],

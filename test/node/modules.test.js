@@ -341,6 +341,22 @@ describe("the library", () => {
     );
   });
 
+  test("loads where Node's guards are missing, and says that stdio needs Node", async () => {
+    // Deno's `node:module` has no such export, so importing it by name fails before any of our code runs.
+    const bare = `data:text/javascript,const m = process.getBuiltinModule("module"); export default m; export const { createRequire, isBuiltin } = m;`;
+    const root = app({
+      "manifest/a.yaml": { tools: { hi: { text: "hi" } } },
+      "hook.mjs": `export const resolve = (name, context, next) => next(name === "node:module" ? ${JSON.stringify(bare)} : name);`,
+      "app.mjs": `process.versions.deno = "2";
+        process.getBuiltinModule("module").register("./hook.mjs", import.meta.url);
+        const project = await (await import("toolsheet")).loadProject();
+        console.log((await project.callTool("hi")).content[0].text);
+        try { await project.serveStdio(); } catch (error) { console.log(error.message); }`,
+    });
+    const { stdout, stderr } = await exec(process.execPath, ["app.mjs"], { cwd: root });
+    expect(stdout, stderr).toBe("hi\nServing stdio needs Node, and this is Deno. Run it with Node.\n");
+  });
+
   test("does not show a handler's source when another hook quotes it", async () => {
     const root = app({
       ...COUNTER,

@@ -315,3 +315,13 @@ test("a bundle carries a database's root certificate, and says that it leaves th
     expect.stringMatching(/tls.c a\.pem$/),
   ]);
 });
+
+test.each([
+  ["TOKEN", SECRET],
+  ["CACHE", `redis://app:${SECRET}@cache.invalid`],
+])("a file with the credential in %s is refused, though that is not marked", { timeout: SLOW }, async (name, value) => {
+  const tools = { t: tool({ command: { run: ["node"], env: { API_TOKEN: "${env.TOKEN}" } } }) };
+  const root = plain({ ".env": `${name}=${value}`, "a.txt": `is ${SECRET}` }, { env: { TOKEN: {}, CACHE: {} }, tools });
+  const { stderr } = await toolsheet(root, ["bundle", "--include", "a.txt"]);
+  expect(stderr).toContain(`a.txt holds the value of the secret ${name}`);
+});

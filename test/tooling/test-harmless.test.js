@@ -4,7 +4,7 @@ import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { sqliteEngine } from "../support/databases.js";
+import { engines, sqliteEngine } from "../support/databases.js";
 import { BIN, project, toolsheet } from "../support/project.js";
 import { mockServer } from "../support/servers.js";
 
@@ -153,3 +153,23 @@ tools:
   rmSync(db.url.slice("sqlite:".length));
   expect([(await failing()).map(([name]) => name), api.requests.length]).toEqual([["shown"], count]);
 });
+
+for (const { name, test: it, create } of engines().filter(({ name }) => /maria|mysql/i.test(name))) {
+  it(`in ${name}, a test gets the last id only where a real call would`, async () => {
+    const { url } = await create("create table t (id integer auto_increment primary key, a integer);");
+    const sql = (query, more) => ({ sql: { source: "db", query, ...more } });
+    const insert = sql("insert into t (a) values (1)", { write: true });
+    const steps = { insert, id: sql("select last_insert_id() as id") };
+    const use = sql("insert into t (a) values (last_insert_id())", { write: true, one: true });
+    const tools = {
+      apart: tested({ steps }),
+      later: tested({ steps: { insert, use } }),
+      together: tested({ steps, transaction: "db" }),
+    };
+    expect(await problemsIn(project({ "manifest/a.yaml": { sources: { db: { sql: { url } } }, tools } }))).toEqual({
+      apart: expect.stringContaining("has no id to give"),
+      later: expect.stringContaining("has no id to give"),
+      together: "",
+    });
+  });
+}

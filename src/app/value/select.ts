@@ -7,7 +7,7 @@ import { MASKED } from "../../manifest/types.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, objectOf, own } from "../../util/json.js";
 import { LongNumber } from "../../util/numbers.js";
-import { listSome } from "../../util/text.js";
+import { clip, listSome } from "../../util/text.js";
 import { Calculator, type Node, type Variables } from "./compute.js";
 import { Flag, Hidden, isRecord, itemsIn, List } from "./facts.js";
 
@@ -99,12 +99,22 @@ function absent(key: string, record: Dict): UpstreamError {
   return new UpstreamError(`${summary} in ${found}. If it may be absent, wrap the path in not_null(…).`, { summary });
 }
 
+function notData(root: string | Uint8Array): UpstreamError {
+  const summary = `select needs an object or a list, and got ${typeof root === "string" ? "text" : "bytes"}`;
+  return new UpstreamError(typeof root === "string" ? `${summary}: ${clip(root, 200)}` : `${summary}.`, { summary });
+}
+
 /**
- * Evaluates a parsed `select`, in which `$input` is the call's input. That stays data, and is never parsed. An object that
- * lacks one of the `needed` fields is an error.
+ * Evaluates a parsed `select`, in which `$input` is the call's input. That stays data, and is never parsed. If `needed` is
+ * given, an object that lacks one of those fields is an error, and so is looking for a member in a root that is text.
  */
-export function applySelect(tree: Node, root: unknown, input?: unknown, needed: Node[] = []): unknown {
+export function applySelect(tree: Node, root: unknown, input?: unknown, needed?: Node[]): unknown {
   const calculator = new Calculator(root);
+
+  function opened(value: unknown): unknown {
+    if (needed && value === root && (typeof root === "string" || root instanceof Uint8Array)) throw notData(root);
+    return value;
+  }
 
   function index(value: unknown, position: number): unknown {
     if (value instanceof Hidden) return partOf(value);
@@ -125,7 +135,7 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed: 
   function visit(node: Node, value: unknown, variables: Variables): unknown {
     const at = (child: Node, item = value) => visit(child, item, variables);
     const project = (base: unknown, each: Node, keep?: Node) =>
-      derive(base, (items) =>
+      derive(opened(base), (items) =>
         items.flatMap((item) => {
           const result = keep && !isTrue(at(keep, item)) ? null : at(each, item);
           return result === null ? [] : [result];
@@ -144,8 +154,9 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed: 
         return node.value;
       case "Field":
         if (value instanceof Hidden) return partOf(value);
+        opened(value);
         if (!isRecord(value)) return null;
-        if (own(value, node.name) === undefined && needed.includes(node)) throw absent(node.name, value);
+        if (own(value, node.name) === undefined && needed?.includes(node)) throw absent(node.name, value);
         return own(value, node.name) ?? null;
       case "Variable":
         if (!variables.has(node.name)) throw new Error(`Error referencing undefined variable ${node.name}`);
@@ -162,7 +173,7 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed: 
         return left === null ? null : at(node.right, left);
       }
       case "Index":
-        return index(value, node.value);
+        return index(opened(value), node.value);
       case "Slice":
         return slice(node, value);
       case "Projection": {
@@ -173,11 +184,11 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed: 
       case "FilterProjection":
         return project(at(node.left), node.right, node.condition);
       case "ValueProjection": {
-        const base = at(node.left);
+        const base = opened(at(node.left));
         return project(isRecord(base) ? Object.values(base) : base instanceof Hidden ? base : null, node.right);
       }
       case "Flatten":
-        return derive(at(node.child), (items) => items.flatMap((item) => wholeItems(item) ?? [item]));
+        return derive(opened(at(node.child)), (items) => items.flatMap((item) => wholeItems(item) ?? [item]));
       case "MultiSelectList":
         return node.children.map((child) => at(child));
       case "MultiSelectHash":

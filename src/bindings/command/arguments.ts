@@ -2,7 +2,6 @@
 
 import { ToolError } from "../../api/errors.js";
 import {
-  compileData,
   isCallers,
   lookUp,
   nameOf,
@@ -12,7 +11,7 @@ import {
   type Scope,
   type Template,
 } from "../../manifest/template.js";
-import { toList } from "../../util/json.js";
+import { isObject, toList } from "../../util/json.js";
 import { asText, clip } from "../../util/text.js";
 import { assertInFolder } from "./folders.js";
 
@@ -30,8 +29,12 @@ export const isConditional = (argument: Argument): argument is Conditional =>
   typeof argument === "object" && "when" in argument;
 
 function isOn({ when, is }: Conditional, scope: Scope): boolean {
-  const value = compileData(when)(scope);
-  return is === undefined ? Boolean(value) : value !== undefined && asText(value) === is;
+  const [reference] = referencesOf(parseTemplate(when));
+  const value = reference && lookUp(reference, scope);
+  if (is !== undefined) return value !== undefined && asText(value) === is;
+  // An input can be declared a boolean. A variable, a claim or a program's output may have only text to say so.
+  if (typeof value === "string" && reference?.path[0] !== "input") return !/^\s*(false|0)?\s*$/i.test(value);
+  return Array.isArray(value) || isObject(value) ? Object.keys(value).length > 0 : Boolean(value);
 }
 
 export const wordsOf = (argument: Argument) => toList(isConditional(argument) ? argument.use : argument);

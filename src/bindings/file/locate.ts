@@ -4,7 +4,7 @@ import type { Stats } from "node:fs";
 import { realpath, stat } from "node:fs/promises";
 import { resolve } from "node:path";
 import { NotFoundError, ToolError } from "../../api/errors.js";
-import { fillText, fixedPart, isCallers, type Scope, type Template } from "../../manifest/template.js";
+import { fillText, fillWithoutNull, fixedPart, isCallers, type Scope, type Template } from "../../manifest/template.js";
 import type { ProjectPaths } from "../../manifest/types.js";
 import { folderOf, isInside, relativePath } from "../../util/paths.js";
 import { clip } from "../../util/text.js";
@@ -26,7 +26,7 @@ export interface Location {
 }
 
 export function locate(template: Template, root: string, scope: Scope): Location {
-  const [path, fixed] = [fillText(template, scope), fixedPart(template)];
+  const [path, fixed] = [fillWithoutNull(template, scope), fixedPart(template)];
   if (fixed === template) return { path };
   const folder = folderOf(fillText(fixed, scope));
   const blanked = template.map((part) => (isCallers(part) ? VALUE : part));

@@ -52,14 +52,18 @@ export class Database implements Connection, Runner {
 
   async run(query: Query, signal: AbortSignal, caller?: string): Promise<Rows> {
     if (this.#rehearsal || (this.options.isRehearsal && query.write))
-      return (await this.#rehearse()).run(query, signal);
+      return (await this.#rehearse()).run({ ...query, standsAlone: true }, signal);
     return this.withSession(signal, (session) => session.run(query), { caller, write: query.write });
   }
 
   async transact<T>(signal: AbortSignal, work: (transaction: Transaction) => Promise<T>, caller?: string): Promise<T> {
-    return this.options.isRehearsal
-      ? (await this.#rehearse()).transact(signal, work)
-      : this.#transact(signal, work, caller);
+    if (!this.options.isRehearsal) return this.#transact(signal, work, caller);
+    const { forgetId } = this.driver;
+    return (await this.#rehearse()).transact(signal, async (transaction) => {
+      // Outside a test, it would start in a clean session.
+      if (forgetId) await transaction.send({ pieces: [forgetId], values: [], write: true, ...UNBOUNDED }, signal);
+      return work(transaction);
+    });
   }
 
   /** Runs a statement that a caller wrote. The user's rights are checked each time, since they can change. */

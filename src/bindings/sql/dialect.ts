@@ -16,6 +16,8 @@ export interface Query extends Filled {
    * every way out of the read-only transaction. It always runs outside a transaction, and has no parameters.
    */
   isAdHoc?: boolean;
+  /** Set if it is in a transaction only because a test's writes are undone. It must not learn of earlier statements. */
+  standsAlone?: boolean;
   /**
    * PostgreSQL's settings, in place of those of earlier statements in the transaction. If it is absent, those stay. A
    * statement that has any is refused if its user could get past row-level security.
@@ -91,6 +93,8 @@ export interface Link extends Session {
 }
 
 export interface Driver {
+  /** A statement after which a session no longer knows the last id that it generated. */
+  forgetId?: string;
   /** The character that quotes an identifier. */
   quote: string;
   /** A statement that can be prepared only if the database can be read. */

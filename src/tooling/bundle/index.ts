@@ -1,11 +1,12 @@
 import { basename } from "node:path";
-import { variableReader } from "../../app/env.js";
+import { credentialsIn } from "../../app/credentials.js";
+import { type ReadVariable, variableReader } from "../../app/env.js";
 import { envFileTest } from "../../bindings/file/disk.js";
 import type { Manifest } from "../../manifest/types.js";
 import { installedPackage } from "../../node/modules/files.js";
 import { buildExtensions } from "../../node/project.js";
 import { UserError } from "../../util/errors.js";
-import { unique } from "../../util/json.js";
+import { mapValues, unique } from "../../util/json.js";
 import { slugOf } from "../slug.js";
 import { Contents, MARKER } from "./contents.js";
 import { carryHandlers } from "./handlers.js";
@@ -30,18 +31,33 @@ process.argv = [process.execPath, fileURLToPath(import.meta.url), "serve", "--ro
 import("./${TOOLSHEET}/dist/toolsheet.js");
 `;
 
-async function refuseSecrets({ root, dotenv, env }: Manifest, { files }: Contents, home: string): Promise<void> {
-  // The secrets in the root's .env are secrets still when another env file is chosen.
-  const readers = [await variableReader({ root, dotenv }, {}), await variableReader({ root }, {})];
-  for (const name of Object.keys(env).filter((key) => env[key]?.secret)) {
-    for (const value of unique([process.env[name], ...readers.map((read) => read(name))])) {
-      if (value === undefined || value.length < SHORTEST_SECRET) continue;
-      const [path] = [...files].find(([file, { bytes }]) => file.startsWith(`${home}/`) && bytes.includes(value)) ?? [];
-      if (path)
-        throw new UserError(
-          `${path.replace(`${home}/`, "")} holds the value of the secret ${name}. Remove it there, and bundle again.`,
-        );
-    }
+/** Each secret text in these values, with the name of its variable. What the manifest itself spells out is public. */
+function secretsIn(manifest: Manifest, read: ReadVariable): [name: string, text: string][] {
+  const defaults = mapValues(manifest.env, (variable) => variable.default);
+  const values = mapValues(manifest.env, (_, name) => read(name));
+  const written = credentialsIn(manifest, defaults);
+  const credentials = credentialsIn(manifest, { ...defaults, ...values }).filter((text) => !written.includes(text));
+  return Object.entries(values).flatMap(([name, value]) => {
+    const own = credentials.filter((text) => value.includes(text) || text.includes(value));
+    return [...(manifest.env[name]?.secret ? [value] : []), ...own].map((text): [string, string] => [name, text]);
+  });
+}
+
+async function refuseSecrets(manifest: Manifest, { files }: Contents, home: string): Promise<void> {
+  const { root, dotenv } = manifest;
+  const readers = [
+    await variableReader({ root, dotenv }, process.env),
+    await variableReader({ root, dotenv }, {}),
+    // The secrets in the root's .env are secrets still when another env file is chosen.
+    await variableReader({ root }, {}),
+  ];
+  for (const [name, text] of readers.flatMap((read) => secretsIn(manifest, read))) {
+    if (text.length < SHORTEST_SECRET) continue;
+    const [path] = [...files].find(([file, { bytes }]) => file.startsWith(`${home}/`) && bytes.includes(text)) ?? [];
+    if (path)
+      throw new UserError(
+        `${path.replace(`${home}/`, "")} holds the value of the secret ${name}. Remove it there, and bundle again.`,
+      );
   }
 }
 

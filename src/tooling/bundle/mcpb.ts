@@ -1,4 +1,5 @@
 import { unzipSync, type Zippable, zipSync } from "fflate";
+import { secretVariables } from "../../app/credentials.js";
 import { type Manifest, mustBeSet } from "../../manifest/types.js";
 import { mapValues } from "../../util/json.js";
 import { type Contents, MARKER } from "./contents.js";
@@ -9,7 +10,13 @@ const UNIX = 3;
 const textOr = (value: unknown, fallback: string) => (typeof value === "string" && value ? value : fallback);
 
 /** The bundle's manifest.json, in version 0.3 of the MCPB format. */
-export function mcpbManifest({ server: { info }, env, entries }: Manifest, name: string, platforms: string[]): object {
+export function mcpbManifest(manifest: Manifest, name: string, platforms: string[]): object {
+  const {
+    server: { info },
+    env,
+    entries,
+  } = manifest;
+  const secrets = secretVariables(manifest);
   const tools = entries.filter(({ kind, internal }) => kind === "tool" && !internal);
   return {
     manifest_version: "0.3",
@@ -33,7 +40,7 @@ export function mcpbManifest({ server: { info }, env, entries }: Manifest, name:
       title,
       description: variable.description ?? title,
       required: mustBeSet(variable),
-      sensitive: variable.secret ?? false,
+      sensitive: secrets.includes(title),
       default: variable.default,
     })),
     compatibility: { platforms, runtimes: { node: "^20.19.0 || >=22.12.0" } },

@@ -2,6 +2,7 @@
 
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, statSync } from "node:fs";
+import { secretVariables } from "../../app/credentials.js";
 import { type Manifest, mustBeSet } from "../../manifest/types.js";
 import { readPackage } from "../../node/modules/files.js";
 import { UserError } from "../../util/errors.js";
@@ -133,11 +134,12 @@ export function planServerJson(manifest: Manifest, { mcpName, downloadUrl }: Reg
     version: exactVersion(npm.version, "version in package.json"),
   };
 
+  const secrets = secretVariables(manifest);
   const environmentVariables = Object.entries(manifest.env).map(([name, variable]) => ({
     name,
     description: variable.description,
     isRequired: mustBeSet(variable),
-    isSecret: variable.secret ?? false,
+    isSecret: secrets.includes(name),
     default: variable.default,
   }));
   function textFor(archive: Uint8Array): string {

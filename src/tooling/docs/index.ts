@@ -1,5 +1,6 @@
 // The reference that `toolsheet docs` prints. It holds what a caller or an operator needs, and no binding.
 
+import { secretVariables } from "../../app/credentials.js";
 import { type Entry, KINDS, type Kind, type Manifest, mustBeSet, type Variable } from "../../manifest/types.js";
 import { type Dict, valueAt } from "../../util/json.js";
 import { plural } from "../../util/text.js";
@@ -22,10 +23,10 @@ const textOf = (value: unknown) => (typeof value === "string" ? value : "");
 const paragraphs = (value: unknown) => prose(textOf(value)).join("\n");
 const section = (title: string, blocks: string[]) => (blocks.some(Boolean) ? [heading(2, title), ...blocks] : []);
 
-function variableItem([name, variable]: [string, Variable]): string[] {
+function variableItem([name, variable]: [string, Variable], secrets: string[]): string[] {
   const need = mustBeSet(variable) ? "required" : "optional";
   const notes = [variable.default === undefined ? need : `default ${code(variable.default)}`];
-  if (variable.secret) notes.push("secret");
+  if (secrets.includes(name)) notes.push("secret");
   return listItem(`${code(name)} (${notes.join(", ")})`, variable.description);
 }
 
@@ -77,17 +78,23 @@ function sharedBlocks(schemas: SchemaWriter): string[] {
   return [...written.keys()].sort().flatMap((name) => written.get(name) ?? []);
 }
 
-export function referenceOf({ server, env, entries, schemas: shared }: Manifest): string {
+export function referenceOf(manifest: Manifest): string {
+  const { server, env, entries, schemas: shared } = manifest;
   const { info, instructions } = server;
   const schemas = new SchemaWriter(shared);
   const blocksOf = (kind: Kind) =>
     entries.filter((entry) => entry.kind === kind && !entry.internal).flatMap((entry) => entryBlocks(entry, schemas));
+  const secrets = secretVariables(manifest);
   const blocks = [
     heading(1, inline(textOf(info.title) || info.name)),
     paragraphs(info.description),
     `This is the reference of the MCP server ${code(info.name)}, version ${code(info.version)}.`,
     ...section("Instructions", [paragraphs(instructions)]),
-    ...section("Environment variables", [Object.entries(env).flatMap(variableItem).join("\n")]),
+    ...section("Environment variables", [
+      Object.entries(env)
+        .flatMap((entry) => variableItem(entry, secrets))
+        .join("\n"),
+    ]),
     ...KINDS.flatMap((kind) => section(SECTIONS[kind], blocksOf(kind))),
     // These come last, since the entries decide which of them are used.
     ...section("Schemas", sharedBlocks(schemas)),

@@ -14,11 +14,11 @@ export async function checkHistory(channel: Channel, words: string[], inTransact
   if (uses("found_rows", "(", ")") && !inTransaction)
     throw new Error("found_rows() needs an earlier query in the same `transaction`. Add one, or use count(*) over ()");
   if (!uses("last_insert_id", "(", ")") && !uses("@", "@", "last_insert_id") && !uses("@", "@", "identity")) return;
+  if (!inTransaction)
+    throw new Error(
+      "last_insert_id() has no id to give, since each statement has a session of its own. Put it in one `transaction` with the insert",
+    );
   const [[id] = []] = await channel.query<unknown[][]>("select last_insert_id()");
-  if (Number(id) !== 0) return;
-  throw new Error(
-    inTransaction
-      ? "last_insert_id() has no id to give, since no statement of this transaction has generated one"
-      : "last_insert_id() has no id to give, since each statement has a session of its own. Put it in one `transaction` with the insert",
-  );
+  if (Number(id) === 0)
+    throw new Error("last_insert_id() has no id to give, since no statement of this transaction has generated one");
 }

@@ -33,6 +33,7 @@ export function driver(url: string, { root }: DriverOptions): Driver {
   const mysql: Driver = {
     quote: "`",
     probe: "select 1",
+    forgetId: "do last_insert_id(0)",
     maxLinks: 10,
     idleMilliseconds: 10_000,
     describe,

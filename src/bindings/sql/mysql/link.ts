@@ -70,7 +70,7 @@ export class MysqlLink implements Link {
     // MariaDB would take it for 0, and give no rows.
     if (text.values.includes(null) && rowCountsIn(text.words).some((is, index) => is && text.values[index] === null))
       throw new Error("a limit or an offset has no value. Give it one, or a default");
-    await checkHistory(this.channel, text.words, this.#inTransaction);
+    await checkHistory(this.channel, text.words, this.#inTransaction && !query.standsAlone);
     this.#isSpent ||= !isPlain(text.words);
 
     const statement = await this.#prepare(text, query.write);
