@@ -23,13 +23,7 @@ export interface Requester {
   /** Set for a test and for the playground, which can also call `internal` tools. */
   seesInternal?: boolean;
   /** Set when a call that was accepted earlier runs in the background. Times are in milliseconds. */
-  job?: {
-    id: string;
-    timeout: number;
-    lifetime: number;
-    /** Aborts `signal` if the job has ended meanwhile, perhaps in another process. */
-    refresh?(): Promise<void>;
-  };
+  job?: { id: string; timeout: number; lifetime: number };
   /** Aborts when the client cancels or goes away. */
   signal?: AbortSignal;
   capabilities?: Dict;
@@ -93,6 +87,8 @@ export interface Call {
   round?: Round;
   /** What `ctx.background()` does, if an extension offers it. */
   background?(): Promise<void>;
+  /** For a binding to await between two parts of its work. It rejects if the rest is to run later, as after a question. */
+  checkpoint?(): Promise<void>;
 }
 
 /** One policy. It may answer by itself, or call `next` and change what comes back. */

@@ -18,6 +18,7 @@ export class Deadline {
   /** The work that `race` started, until it settles. It may go on after the call has been answered. */
   work?: Promise<void>;
   #isAnswered = false;
+  #isDraining = false;
   #controller?: AbortController;
   #ending?: AbortController;
   #unlink?: () => void;
@@ -32,7 +33,9 @@ export class Deadline {
 
   get hasEnded(): boolean {
     const { outer } = this;
-    return this.#isAnswered || (outer instanceof Deadline ? outer.hasEnded : outer?.aborted === true);
+    return (
+      this.#isAnswered || this.#isDraining || (outer instanceof Deadline ? outer.hasEnded : outer?.aborted === true)
+    );
   }
 
   /** Call this before starting any work for the call. */
@@ -64,6 +67,11 @@ export class Deadline {
       if (this.hasEnded) this.#ending.abort(signal.reason ?? ending());
     }
     return this.#ending.signal;
+  }
+
+  /** Lets nothing more start for the call, and aborts nothing that is under way. */
+  drain(): void {
+    this.#isDraining = true;
   }
 
   /** Fails the call now, whether or not its work heeds the signal. */

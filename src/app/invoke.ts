@@ -33,7 +33,6 @@ export function invoke(
 
   return async (call) => {
     handler ??= await load();
-    if (call.requester.job) await call.requester.job.refresh?.();
     call.deadline?.throwIfEnded();
     const [bound, context] = [handler, new CallContext(call, project)];
     const run = () => bound(call.input, context, call);

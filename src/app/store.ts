@@ -1,4 +1,4 @@
-import type { Redis, RedisOptions } from "ioredis";
+import type { Cluster, ClusterOptions, Redis, RedisOptions } from "ioredis";
 import type { RateLimiterAbstract } from "rate-limiter-flexible";
 import type { Rate } from "../util/units.js";
 import { Events } from "./events.js";
@@ -14,13 +14,16 @@ export interface Store {
   close(): Promise<void>;
 }
 
+/** The arguments of `new Redis` or of `new Cluster`, as plain data that can go to another thread. */
+export type RedisAddress =
+  { url?: string; options: RedisOptions } | { nodes: { host: string; port: number }[]; options: ClusterOptions };
+
 export interface RedisAccess {
   /** Its commands fail at once while Redis is down. */
-  client: Redis;
-  /** Opens another connection, which is closed with the store. */
-  connect(options: RedisOptions): Redis;
-  /** What `new Redis` needs, for a connection on another thread. */
-  address: { url: string; tls?: { servername?: string } };
+  client: Redis | Cluster;
+  /** Opens another connection, which is closed with the store. The commands of a patient one wait for Redis instead. */
+  connect(manner: "hasty" | "patient"): Redis | Cluster;
+  address: RedisAddress;
   /** What all of this server's keys open with. */
   prefix: string;
 }

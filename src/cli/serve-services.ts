@@ -6,7 +6,6 @@ import type { ProjectPaths } from "../manifest/types.js";
 import { inspectProject } from "../node/project.js";
 import type { StepObserver } from "../node/step-observer.js";
 import { messageOf } from "../util/errors.js";
-import { UsageError } from "./output.js";
 
 export interface ServiceOptions {
   http?: boolean;
@@ -40,10 +39,7 @@ export async function startServices(
   const server = async () => (await inspectProject(paths)).manifest.server;
   const log = createLog(redactor);
   if (redis) {
-    if (!/^rediss?:\/\//.test(redis)) throw new UsageError("--redis takes a URL such as redis://127.0.0.1:6379.");
-    if (!URL.canParse(redis))
-      throw new UsageError("--redis is not a valid URL. Percent-encode any #, / or ? in its password.");
-    if (redis.includes("@")) redactor.add(redis);
+    if (/@|password=/i.test(redis)) redactor.add(redis);
     services.store = await (await import("../node/redis-store.js")).redisStore(redis, (await server()).info.name, log);
   }
   if (wantsTelemetry()) {

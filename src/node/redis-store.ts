@@ -1,14 +1,14 @@
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { isIP } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Redis } from "ioredis";
+import type { Cluster, Redis } from "ioredis";
 import { type ChangeEvent, Events } from "../app/events.js";
 import type { Log } from "../app/log.js";
 import { limiterPool, type RedisAccess, type Store } from "../app/store.js";
-import { messageOf, UserError } from "../util/errors.js";
+import { messageOf } from "../util/errors.js";
 import { parseJson } from "../util/json.js";
 import { optionalPackage } from "../util/package.js";
+import { connectTo, redisAddress } from "./redis-address.js";
 
 const START_WAIT_MS = 2000;
 const PROBE_MS = 1000;
@@ -16,21 +16,14 @@ const PROBE_MS = 1000;
 const CLOCK_SKEW_MS = 60_000;
 /** After this many probes in a row have failed, the server is taken to have vanished without closing its connections. */
 const MAX_SILENT_PROBES = 3;
-const NO_CLUSTER =
-  "--redis names a node of a Redis Cluster, which is not supported. Give it a Redis with cluster-enabled no.";
+const LATE_CLUSTER =
+  "--redis names a node of a Redis Cluster that did not answer at the start. Write redis+cluster://.";
 
 const isReply = (error: unknown) => error instanceof Error && error.name === "ReplyError";
 const isFromReplica = (error: unknown) => messageOf(error).includes("READONLY");
 
-/** Node sends the host's name only if told to, and a TLS proxy in front of many servers routes by it. */
-function addressOf(url: string): RedisAccess["address"] {
-  if (!url.startsWith("rediss:")) return { url };
-  const { hostname } = new URL(url);
-  return { url, tls: isIP(hostname.replace(/^\[|\]$/g, "")) ? {} : { servername: hostname } };
-}
-
 /** A cluster of one shard holds every key itself, so it works as a plain server does. */
-const isSharded = (redis: Redis) =>
+const isSharded = (redis: Redis | Cluster) =>
   redis.cluster("INFO").then(
     (info) => !/^cluster_size:1\b/m.test(info),
     () => false,
@@ -40,13 +33,18 @@ const isSharded = (redis: Redis) =>
  * After a failover the address leads to another server, while open connections stay with the old one. Reads and events
  * would go on there unnoticed, so a write is tried every second.
  */
-async function followPrimary(redis: Redis, key: string, reconnect: (cause: unknown) => void, signal: AbortSignal) {
+async function followPrimary(
+  redis: Redis | Cluster,
+  key: string,
+  reconnect: (cause: unknown) => void,
+  signal: AbortSignal,
+) {
   for (let failures = 0; !signal.aborted; await sleep(PROBE_MS, undefined, { ref: false })) {
     try {
       if (redis.status === "ready") await redis.del(key);
       failures = 0;
     } catch (error) {
-      // Any other refusal, such as a Cluster's redirection or an ACL's, would come again on a new connection.
+      // Any other refusal, such as an ACL's, would come again on a new connection.
       failures = isReply(error) ? 0 : failures + 1;
       if (signal.aborted || !(isFromReplica(error) || failures >= MAX_SILENT_PROBES)) continue;
       failures = 0;
@@ -57,18 +55,17 @@ async function followPrimary(redis: Redis, key: string, reconnect: (cause: unkno
 
 /** The store of all processes that serve under one name. While Redis is down, only what needs it fails, and it fails at once. */
 export async function redisStore(url: string, name: string, log: Log): Promise<Store> {
-  const { Redis } = await optionalPackage("--redis", "ioredis", () => import("ioredis"));
+  const address = redisAddress(url);
+  const ioredis = await optionalPackage("--redis", "ioredis", () => import("ioredis"));
   const prefix = `toolsheet:${encodeURIComponent(name)}`;
   const probeKey = `${prefix}:probe`;
-  const address = addressOf(url);
-  const connections: Redis[] = [];
-  const connect: RedisAccess["connect"] = (options) => {
-    const connection = new Redis(url, { tls: address.tls, retryStrategy: () => 250, ...options }).on("error", () => {});
+  const connections: (Redis | Cluster)[] = [];
+  const connect: RedisAccess["connect"] = (manner) => {
+    const connection = connectTo(ioredis, address, manner);
     connections.push(connection);
     return connection;
   };
-  const redis = connect({ enableOfflineQueue: false, maxRetriesPerRequest: 0, commandTimeout: 2000 });
-  const subscriber = connect({ maxRetriesPerRequest: null });
+  const [redis, subscriber] = [connect("hasty"), connect("patient")];
 
   let isDown = false;
   const onDown = (error: unknown) => {
@@ -104,18 +101,18 @@ export async function redisStore(url: string, name: string, log: Log): Promise<S
     closing.abort();
     for (const connection of connections) connection.disconnect();
   }
-  if (await isSharded(redis)) {
+  if ("url" in address && (await isSharded(redis))) {
     await close();
-    throw new UserError(NO_CLUSTER);
+    return redisStore(url.replace("://", "+cluster://"), name, log);
   }
-  // A cluster that was down at the start is recognised only when it connects, which is too late to refuse to start.
-  redis.on("ready", async () => (await isSharded(redis)) && log(NO_CLUSTER));
+  if ("url" in address) redis.on("ready", async () => (await isSharded(redis)) && log(LATE_CLUSTER));
 
   const reconnect = (cause: unknown) => {
     onDown(cause);
     for (const connection of connections) if (connection.status === "ready") connection.disconnect(true);
   };
-  void followPrimary(redis, probeKey, reconnect, closing.signal);
+  // A cluster's client follows each shard by itself.
+  if (!("nodes" in address)) void followPrimary(redis, probeKey, reconnect, closing.signal);
 
   return {
     limiter: limiterPool(async (options) => {

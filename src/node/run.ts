@@ -24,7 +24,7 @@ export async function runUntilStopped(app: App, listener: Listener): Promise<voi
   let signals = 0;
   const onSignal = () => {
     if (++signals > 1) process.exit(1);
-    // A task that started while the last calls drain would be cut off, and run again by another replica.
+    // A task that started while the last calls drain might be cut off, so it is left to another replica.
     if (app.store.redis) void app.stop();
     void listener.stop();
   };

@@ -20,6 +20,8 @@ export interface SourceRequest<Reply> {
   /** The request in words, such as `a POST to "crm"`. */
   what: string;
   writes: boolean;
+  /** Set if an abort does not keep the other side from carrying it out. */
+  outlivesAbort?: boolean;
   /** Tells it from the call's other requests, in the same way in every run. */
   identity(): [name: string, input: string];
   transaction?: OpenTransaction;
@@ -103,9 +105,11 @@ export class Door {
     const end = transaction ? undefined : call.writes.begin(what);
     let noted: Effect | undefined;
     try {
-      const reply = await this.#fetch(call, request, (effect) => {
+      const sent = this.#fetch(call, request, (effect) => {
         noted = effect ?? noted;
       });
+      if (request.outlivesAbort) call.writes.noteSent(sent);
+      const reply = await sent;
       const effect = effectOf(reply);
       if (effect) transaction?.noteWrite(what);
       end?.(effect);

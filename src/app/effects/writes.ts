@@ -15,6 +15,7 @@ export interface Written {
 export class Writes {
   written?: Written;
   #underWay = 0;
+  #unanswered?: Set<Promise<unknown>>;
   /** What failed steps said of their changes, by the error, since a caller may catch that and go on. */
   #explanations?: Map<unknown, Set<string>>;
 
@@ -39,6 +40,21 @@ export class Writes {
       else written.hasMore = true;
     }
     this.outer?.add(name, effect);
+  }
+
+  /** Notes a write that the other side carries out even if it is aborted here. */
+  noteSent(reply: Promise<unknown>): void {
+    this.outer?.noteSent(reply);
+    if (this.outer) return;
+    this.#unanswered ??= new Set();
+    const leave = () => this.#unanswered?.delete(reply);
+    this.#unanswered.add(reply);
+    reply.then(leave, leave);
+  }
+
+  /** The replies that those writes are waiting for. */
+  get unanswered(): Promise<unknown>[] {
+    return [...(this.#unanswered ?? [])];
   }
 
   get effect(): Effect | undefined {

@@ -57,6 +57,7 @@ export async function exchange(door: Door, call: Call, given: Exchange): Promise
         if (signal?.aborted) noteWrite("unknown");
       }
     },
+    outlivesAbort: true,
     effectOf: (reply) => (reply.effect && given.isFailure?.(revived(reply)) ? "unknown" : reply.effect),
     canned: {
       sent: () => sentOf(request),

@@ -48,6 +48,7 @@ export function exchange(door: Door, call: Call, given: Exchange): Promise<ToolR
     identity: () => [`${tool} ${source}`, canonicalJson(input)],
     send: async (noteWrite) =>
       (await open()).call(tool, exact, upstreamContext(context, call), { maxBytes, noteWrite, requester }),
+    outlivesAbort: true,
     effectOf: ({ isError }) => (isError ? undefined : "ran"),
     canned: {
       sent: () => ({ tool, arguments: input }),

@@ -62,6 +62,7 @@ export async function stepsHandler(bound: BindContext<Connection>): Promise<Hand
 
     async function runAll(transactions = transactionsOf(call)): Promise<void> {
       for (const step of plan) {
+        if (!transactions) await call.checkpoint?.();
         progress.current = { ...step, writes: new Writes(call.writes) };
         values.push([step.name, await runStep(step, call, objectOf(values), progress.current.writes, transactions)]);
         progress.done.push(step);

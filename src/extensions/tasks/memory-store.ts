@@ -1,62 +1,118 @@
-import { isAt, keyOf, type Step, stepOf, type Task, type TaskStore } from "./store.js";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import pLimit, { type LimitFunction } from "p-limit";
+import type { ExtensionContext } from "../../app/extension.js";
+import { roughLength } from "../../app/results/size.js";
+import { placesOf, type Queues, type Records, type TaskStore, type Work } from "./store.js";
+import { type Change, changed, isOpen, stepOf, type Task } from "./task.js";
 
-/** Tasks that last as long as the process. */
-export class MemoryStore implements TaskStore {
-  readonly isShared = false;
+/** Past this, the tasks that ended first are dropped before their time. */
+const MOST_FINISHED_BYTES = 256 * 2 ** 20;
+
+class MemoryRecords implements Records {
   /** Oldest first, which is also the order in which they expire. */
   readonly #tasks = new Map<string, Task>();
-  /** By tool. None is empty. */
-  readonly #queues = new Map<string, Map<string, Step>>();
+  readonly #openByTool = new Map<string, number>();
+  /** The size of each task that is over, in the order in which they ended. */
+  readonly #finished = new Map<string, number>();
+  #finishedBytes = 0;
 
-  async create(task: Task, most: number): Promise<boolean> {
+  openCount(tool: string): number {
     for (const old of this.#tasks.values()) {
       if (old.expiresAt > Date.now()) break;
-      this.#tasks.delete(old.id);
-      this.#dequeue(stepOf(old));
+      this.#drop(old.id);
     }
-    if (this.#tasks.size >= most) return false;
+    return this.#openByTool.get(tool) ?? 0;
+  }
+
+  async create(task: Task): Promise<void> {
     this.#tasks.set(task.id, task);
-    return true;
+    this.#count(task, 1);
   }
 
   async get(id: string): Promise<Task | undefined> {
     return this.#find(id);
   }
 
-  async update(id: string, change: (task: Task) => Task): Promise<Task | undefined> {
+  readonly getWhole = this.get;
+
+  async update(id: string, change: Change): Promise<Task | undefined> {
     const before = this.#find(id);
     if (!before) return undefined;
-    const task = change(before);
+    const task = changed(before, change);
     this.#tasks.set(id, task);
-    if (!isAt(task, stepOf(before))) this.#dequeue(stepOf(before));
-    if (task.step > before.step) await this.enqueue(stepOf(task));
+    if (isOpen(before) && !isOpen(task)) this.#finish(task);
     return task;
   }
-
-  async enqueue(step: Step): Promise<void> {
-    const [tool] = step;
-    this.#queues.set(tool, (this.#queues.get(tool) ?? new Map<string, Step>()).set(keyOf(step), step));
-  }
-
-  async waiting(): Promise<Step[]> {
-    return [...this.#queues.values()].flatMap(([first]) => (first ? [first[1]] : []));
-  }
-
-  async claim(step: Step): Promise<{ deaths: number }> {
-    this.#dequeue(step);
-    return { deaths: 0 };
-  }
-
-  async release(): Promise<void> {}
 
   #find(id: string): Task | undefined {
     const task = this.#tasks.get(id);
     return task && task.expiresAt > Date.now() ? task : undefined;
   }
 
-  #dequeue(step: Step): void {
-    const [tool] = step;
-    const queue = this.#queues.get(tool);
-    if (queue?.delete(keyOf(step)) && queue.size === 0) this.#queues.delete(tool);
+  #count(task: Task, change: number): void {
+    const [tool] = stepOf(task);
+    this.#openByTool.set(tool, (this.#openByTool.get(tool) ?? 0) + change);
   }
+
+  #finish(task: Task): void {
+    const size = roughLength(task);
+    this.#count(task, -1);
+    this.#finished.set(task.id, size);
+    this.#finishedBytes += size;
+    for (const id of this.#finished.keys()) {
+      if (this.#finishedBytes <= MOST_FINISHED_BYTES || id === task.id) break;
+      this.#drop(id);
+    }
+  }
+
+  #drop(id: string): void {
+    const task = this.#tasks.get(id);
+    if (task && isOpen(task)) this.#count(task, -1);
+    this.#finishedBytes -= this.#finished.get(id) ?? 0;
+    this.#finished.delete(id);
+    this.#tasks.delete(id);
+  }
+}
+
+function memoryQueues(app: ExtensionContext): Queues {
+  const limits = new Map<string, LimitFunction>();
+  const queued = new Set<string>();
+  let work: Work | undefined;
+  return {
+    async add(step) {
+      const [[tool], key] = [step, String(step)];
+      if (queued.has(key)) return;
+      queued.add(key);
+      const limit = limits.get(tool) ?? pLimit(1);
+      limits.set(tool, limit);
+      limit.concurrency = placesOf(app.catalog.get("tool", tool));
+      void limit(async () => {
+        // Deferred, so that the caller is told of a task before it starts.
+        await nextTurn();
+        await work?.(step);
+        queued.delete(key);
+      });
+    },
+    remove: async () => {},
+    serve(_tools, given) {
+      work = given;
+    },
+    stop() {
+      work = undefined;
+    },
+  };
+}
+
+/** Tasks that last as long as the process. */
+export function memoryStore(app: ExtensionContext): TaskStore {
+  const records = new MemoryRecords();
+  return {
+    isShared: false,
+    records,
+    queues: memoryQueues(app),
+    backlogOf: async (tool) => records.openCount(tool),
+    self: async () => "this",
+    isAlive: async () => true,
+    close() {},
+  };
 }

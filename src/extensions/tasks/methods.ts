@@ -3,9 +3,9 @@ import type { Call, Router } from "../../app/call.js";
 import type { Answer } from "../../app/outcome.js";
 import { toResult } from "../../mcp/results.js";
 import type { Dict } from "../../util/json.js";
-import type { TaskRunner } from "./runner.js";
 import { needsTasks, takesTasks } from "./settings.js";
-import { openQuestions, type Task, wireKey } from "./store.js";
+import { openQuestions, type Task, wireKey } from "./task.js";
+import type { Tasks } from "./tasks.js";
 
 // The methods that clients follow a task with, and its form on the wire.
 
@@ -45,11 +45,11 @@ export function describeTask(task: Task): Dict {
   };
 }
 
-export function taskRouters(runner: () => Promise<TaskRunner>): Dict<Router> {
+export function taskRouters(started: () => Promise<Tasks>): Dict<Router> {
   async function run({ method, params, requester }: Call): Promise<Answer> {
     if (!takesTasks(requester)) return needsTasks(`${method} needs the tasks extension.`);
     try {
-      const tasks = await runner();
+      const tasks = await started();
       const task = await tasks.get(String(params.taskId), requester);
       if (method === "tasks/get") return { result: describeTask(task) };
       await (method === "tasks/cancel" ? tasks.cancel(task) : tasks.answer(task, requester.answers ?? {}));

@@ -1,225 +1,182 @@
+// A queue may hand out a step at any time, even one that is running or done. Here the task's record decides.
+
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import { ProtocolError, RPC } from "../../api/errors.js";
-import type { Requester } from "../../app/call.js";
+import { RPC } from "../../api/errors.js";
+import type { Call } from "../../app/call.js";
+import { MAY_HAVE_RUN } from "../../app/effects/writes.js";
 import type { ExtensionContext } from "../../app/extension.js";
-import type { Answer, Failure } from "../../app/outcome.js";
-import { isReadOnly } from "../../manifest/types.js";
-import { messageOf } from "../../util/errors.js";
-import { type Dict, mapValues, own } from "../../util/json.js";
-import { MemoryStore } from "./memory-store.js";
-import { Scheduler } from "./scheduler.js";
-import { taskSettings } from "./settings.js";
-import {
-  isAt,
-  MAX_DEATHS,
-  openQuestions,
-  persistently,
-  type Step,
-  stepOf,
-  type Task,
-  type TaskStore,
-  wireKey,
-} from "./store.js";
+import { type Entry, isReadOnly } from "../../manifest/types.js";
+import { valueAt } from "../../util/json.js";
+import { within } from "../../util/within.js";
+import { type Ending, Run } from "./run.js";
+import { persistently, type TaskStore } from "./store.js";
+import { type Change, isAt, type Step, stepOf, type Task } from "./task.js";
 
 /** How often a running task saves its progress and looks whether it was cancelled, perhaps at another replica. */
 const TICK_MS = 500;
-/** Longer than Redis is given to answer. A failure that took this long was due to our own blocked thread, and is retried. */
-const BLOCKED_MS = 2500;
+/** How long a process that is closing waits to store how its tasks ended. */
+const CLOSE_MS = 2000;
+/** Even a task that is safe to repeat fails when this many processes have died running one step of it. */
+const MAX_DEATHS = 3;
 
-const LOST: Failure = { failure: "failed", code: RPC.internalError, message: "Every process that ran this task died." };
-const AFTER_DEATH = "The tool may have run in a process that died, so check what it changed before calling it again.";
-const AFTER_CANCEL = "The tool may have run, so check what it changed before calling it again.";
+type Start = NonNullable<Task["runner"]>;
 
-const isOpen = ({ status }: Task) => status === "working" || status === "input_required";
+const isRepeatable = (tool?: Entry) =>
+  tool !== undefined && (isReadOnly(tool) || valueAt(tool.listing, ["annotations", "idempotentHint"]) === true);
 
-/** All that `tasks/get` needs of a task that is over. */
-function remainsOf(task: Task): Task {
-  const { format, id, params, caller, scopes, status, step, outcome, createdAt, updatedAt, expiresAt } = task;
-  const message = status === "cancelled" && task.mayHaveRun ? AFTER_CANCEL : undefined;
-  const owner = caller && { id: caller.id, claims: {}, scopes: [] };
-  const times = { createdAt, updatedAt, expiresAt };
-  return { format, id, params: { name: params.name }, caller: owner, scopes, status, step, outcome, message, ...times };
+/** The end of a task whose run was cut off. */
+function failed(cause: string, mayHaveRun?: boolean): Partial<Task> {
+  const message = mayHaveRun ? `${cause}\n${MAY_HAVE_RUN}` : cause;
+  return { status: "ended", outcome: { failure: "failed", code: RPC.internalError, message } };
 }
 
-export async function startRunner(app: ExtensionContext): Promise<TaskRunner> {
-  const { redis } = app.store;
-  return new TaskRunner(app, redis ? new (await import("./redis-store.js")).RedisStore(app, redis) : new MemoryStore());
+/** What becomes of a step whose runner is gone. */
+function afterDeath(task: Task, tool: Entry | undefined, runner: Start): Partial<Task> {
+  const [deaths, mayHaveRun] = [(task.deaths ?? 0) + 1, !tool || !isReadOnly(tool)];
+  // A process that only seemed dead may yet write, so a task that could is not called cancelled.
+  if (task.isCancelling && !mayHaveRun) return { status: "cancelled" };
+  if (task.isCancelling || !isRepeatable(tool)) return failed("The process that ran this task died.", mayHaveRun);
+  if (deaths >= MAX_DEATHS) return failed("Every process that ran this task died.", mayHaveRun);
+  return { runner, deaths, mayHaveRun };
 }
 
-/** Stores tasks, and runs each of their steps as a request to the app. */
-export class TaskRunner {
-  readonly #scheduler: Scheduler;
-  /** Aborts a step that is running here, by its task's id. */
-  readonly #aborts = new Map<string, AbortController>();
-  #isAbandoned = false;
+function afterRun(task: Task, ending: Exclude<Ending, "lost">, run: Run): Partial<Task> {
+  const mayHaveRun = task.mayHaveRun || run.mayHaveWritten;
+  const cancelled = { status: "cancelled", mayHaveRun } as const;
+  const next = { step: task.step + 1, runner: undefined, deaths: undefined, mayHaveRun };
+  if (ending === "cancelled") return cancelled;
+  if (ending === "cut off" && (task.isCancelling || !isRepeatable(run.tool)))
+    return failed("The server stopped before this task ended (server.grace).", mayHaveRun);
+  if (ending === "cut off" || ending === "not begun") return task.isCancelling ? cancelled : next;
+  if ("failure" in ending && task.deaths && mayHaveRun && !ending.message.includes(MAY_HAVE_RUN))
+    return { status: "ended", outcome: { ...ending, message: `${ending.message}\n${MAY_HAVE_RUN}` } };
+  if (!("questions" in ending)) return { status: "ended", outcome: ending };
+  if (task.isCancelling) return cancelled;
+  const { questions, state } = ending;
+  const paused = { questions, state, answers: {} };
+  return Object.keys(questions).length > 0
+    ? { ...paused, status: "input_required", deaths: undefined, mayHaveRun }
+    : { ...paused, ...next };
+}
+
+/** Runs the steps that the queues hand to this process. */
+export class Runner {
+  /** The steps in this process's hands, with a promise of their end. */
+  readonly #taken = new Map<string, Promise<boolean>>();
+  /** By their task's id. */
+  readonly #runs = new Map<string, Run>();
+  #isStopping = false;
 
   constructor(
     private readonly app: ExtensionContext,
     private readonly store: TaskStore,
-  ) {
-    this.#scheduler = new Scheduler(app, store, (step, deaths) => this.#run(step, deaths));
-  }
+  ) {}
 
-  stop(): Promise<void> {
-    return this.#scheduler.stop();
-  }
-
-  /** The process is closing. A task that fails from here on has not really ended, so it is left for another replica. */
-  async abandon(): Promise<void> {
-    this.#isAbandoned = true;
-    void this.#scheduler.stop();
-    const fate = this.store.isShared ? "another replica will run it again" : "it is lost";
-    for (const id of this.#aborts.keys())
-      this.app.log(`the task ${id} is still running as the server stops, so ${fate}`);
-    await this.store.close?.();
-  }
-
-  async create(
-    { params, state, scopes }: Pick<Task, "params" | "state" | "scopes">,
-    { caller, capabilities, signal }: Requester,
-  ): Promise<Task> {
-    const { retention, most } = taskSettings(this.app.manifest.server);
-    const now = Date.now();
-    const tool = this.app.catalog.get("tool", String(params.name));
-    const task: Task = {
-      format: 1,
-      id: randomUUID(),
-      params,
-      caller,
-      scopes,
-      capabilities,
-      status: "working",
-      step: 0,
-      mayHaveRun: tool?.settings?.taskStart === "handler" && !isReadOnly(tool),
-      state,
-      createdAt: now,
-      updatedAt: now,
-      expiresAt: now + retention,
-    };
-    // A command that timed out may still be carried out. So the call can fail only here, where nothing is queued yet.
-    if (!(await reach(() => this.store.create(task, most))))
-      throw new ProtocolError(RPC.busy, `There are already ${most} tasks (limits.tasks). Try again later.`);
-    if (signal?.aborted) return (await this.cancel(task)) ?? task;
-    const step = stepOf(task);
-    await this.store.enqueue(step).catch(() => void persistently(() => this.store.enqueue(step)));
-    this.#scheduler.wake();
-    return task;
-  }
-
-  /** A caller is not told whether an id belongs to someone else's task. */
-  async get(id: string, { caller }: Requester): Promise<Task> {
-    const task = await reach(() => this.store.get(id));
-    if (!task || task.caller?.id !== caller?.id)
-      throw new ProtocolError(RPC.invalidParams, "There is no such task. It may have expired.");
-    if (task.scopes?.some((scope) => !caller?.scopes.includes(scope)))
-      throw new ProtocolError(RPC.invalidRequest, `This task needs the scopes: ${task.scopes.join(" ")}.`);
-    return task;
-  }
-
-  async answer({ id }: Task, given: Dict): Promise<void> {
-    await this.#change(id, (current) => {
-      if (current.status !== "input_required") return undefined;
-      const answers = {
-        ...current.answers,
-        ...mapValues(openQuestions(current), (_question, key) => own(given, wireKey(current, key))),
-      };
-      const isComplete = Object.keys(current.questions ?? {}).every((key) => key in answers);
-      return isComplete ? { answers, status: "working", step: current.step + 1 } : { answers };
+  serve(tools: Entry[]): void {
+    if (this.#isStopping) return;
+    this.store.queues.serve(tools, async (step) => {
+      const key = String(step);
+      if (this.#taken.has(key)) return false;
+      const taking = this.#take(step).finally(() => this.#taken.delete(key));
+      this.#taken.set(key, taking);
+      return taking;
     });
-    this.#scheduler.wake();
   }
 
-  async cancel({ id }: Task): Promise<Task | undefined> {
-    const task = await this.#change(id, () => ({ status: "cancelled" }));
-    this.#aborts.get(id)?.abort();
-    return task;
+  /** Call this when a task's call has its turn. With `isPortable`, another process can open the state that it seals. */
+  begin(id: string, call: Call, isPortable: boolean): void {
+    this.#runs.get(id)?.begin(call, () => this.#isStopping && this.store.isShared && isPortable);
   }
 
-  /** A task that has ended never changes again. */
-  #change(id: string, change: (task: Task) => Partial<Task> | undefined): Promise<Task | undefined> {
-    const apply = (before: Task): Task => {
-      const changes = isOpen(before) && change(before);
-      if (!changes) return before;
-      const task = { ...before, ...changes, updatedAt: Date.now() };
-      return isOpen(task) ? task : remainsOf(task);
+  cancel(id: string): void {
+    void this.#runs.get(id)?.cancel();
+  }
+
+  /** Takes no more steps, gives back those that have not begun, and waits for the rest. */
+  async stop(): Promise<void> {
+    this.#isStopping = true;
+    this.store.queues.stop();
+    for (const run of this.#runs.values()) run.giveBack();
+    await Promise.all([...this.#runs.keys()].map((id) => this.#endOf(id)));
+  }
+
+  async close(): Promise<void> {
+    void this.stop();
+    for (const [id, run] of this.#runs) {
+      if (!run.cutOff()) continue;
+      const fate = !this.store.isShared ? "is lost" : isRepeatable(run.tool) ? "will run again" : "fails";
+      this.app.log(`the task ${id} is still running as the server stops, so it ${fate}`);
+    }
+    await within(CLOSE_MS, Promise.all(this.#taken.values()));
+    this.store.close();
+  }
+
+  #endOf(id: string): Promise<boolean> | undefined {
+    const run = this.#runs.get(id);
+    return run && this.#taken.get(String(run.step));
+  }
+
+  async #take(step: Step): Promise<boolean> {
+    const { records, isShared } = this.store;
+    const [name, id] = step;
+    const seen = await persistently(() => records.get(id));
+    if (!isAt(seen, step)) return true;
+    const runner = { process: await this.store.self(), run: randomUUID() };
+    // A step that is recorded as ours, and is not in our hands, was lost track of as surely as by a death.
+    const earlier = seen.runner?.process;
+    if (earlier !== undefined && earlier !== runner.process && (await this.store.isAlive(earlier))) return false;
+    const tool = this.app.catalog.get("tool", name);
+    // With no other process to leave it to, the task of a tool that a reload has removed is run, and fails as unknown.
+    if (this.#isStopping || (isShared && !tool)) return false;
+
+    const start: Change = (task) => {
+      if (!isAt(task, step) || task.runner?.run !== seen.runner?.run) return undefined;
+      return task.runner ? afterDeath(task, tool, runner) : { runner };
     };
-    return reach(() => this.store.update(id, apply));
-  }
-
-  /** A change that comes late, or comes again, must not touch a later step. */
-  #changeAt(step: Step, changes: Partial<Task>): Promise<Task | undefined> {
-    return this.#change(step[1], (task) => (isAt(task, step) ? changes : undefined));
-  }
-
-  /** Runs a step and stores how it ended. Gives false if it leaves the step for another process. */
-  async #run(step: Step, deaths: number): Promise<boolean> {
-    const tool = this.app.catalog.get("tool", step[0]);
-    const task = await persistently(() =>
-      tool && !isReadOnly(tool) ? this.#changeAt(step, { mayHaveRun: true }) : this.store.get(step[1]),
-    );
+    await persistently(() => records.update(id, start));
+    const task = await persistently(() => records.getWhole(id));
     if (!isAt(task, step)) return true;
-    // A reload may have removed the tool since the step was taken.
-    if (!this.#scheduler.serves(step)) return false;
-    let outcome = deaths < MAX_DEATHS ? await this.#request(task) : LOST;
-    // In a process that is closing, the step never settles. Its claim lapses, and another replica runs it.
-    if (this.#isAbandoned) await new Promise(() => {});
-    if (!outcome) return true;
-    if (deaths > 0 && "failure" in outcome) outcome = { ...outcome, message: `${outcome.message}\n${AFTER_DEATH}` };
-    const changes: Partial<Task> =
-      "questions" in outcome
-        ? { status: "input_required", questions: outcome.questions, state: outcome.state, answers: {} }
-        : { status: "ended", outcome };
-    await persistently(() => this.#changeAt(step, changes));
-    return true;
+    return task.runner?.run === runner.run && this.#run(task, tool, runner);
   }
 
-  /** Gives nothing if the step was aborted: its task is over, or another process has it and will tell how it ends. */
-  async #request(task: Task): Promise<Answer | undefined> {
-    const { id, params, caller, capabilities, state, answers } = task;
-    const step = stepOf(task);
-    const abort = new AbortController();
-    const { signal } = abort;
-    let unsaved: string | undefined;
-    let isRunning = true;
-
-    const look = async () => {
-      if (!isRunning) return;
-      const message = unsaved;
-      const isOurs = await this.store.claim(step);
-      const latest = isOurs && (await (message ? this.#changeAt(step, { message }) : this.store.get(id)));
-      if (unsaved === message) unsaved = undefined;
-      if (isRunning && (this.#isAbandoned || !isAt(latest, step))) abort.abort();
-    };
-    const watch = async () => {
-      while (isRunning && !signal.aborted) await sleep(TICK_MS).then(() => look().catch(() => {}));
-    };
-    const progress: Requester["progress"] = (update) => {
-      unsaved = update.message ?? [update.progress, update.total].filter((part) => part !== undefined).join(" of ");
-    };
-
-    const { timeout, retention } = taskSettings(this.app.manifest.server);
-    const job = { id, timeout, lifetime: retention, refresh: () => persistently(look) };
-    const requester = { job, signal, caller, capabilities, state, answers, progress };
-    this.#aborts.set(id, abort);
-    void watch();
+  async #run(task: Task, tool: Entry | undefined, runner: Start): Promise<boolean> {
+    const [{ records, queues }, { id }, step] = [this.store, task, stepOf(task)];
+    const run = new Run(this.app, task, tool);
+    // A Redis that has gone back to an older state may no longer know of this start.
+    const isOurs = (latest?: Task): latest is Task =>
+      isAt(latest, step) && (latest.runner ?? runner).run === runner.run;
+    this.#runs.set(id, run);
+    if (task.isCancelling) void run.cancel();
+    if (this.#isStopping) run.giveBack();
+    void this.#watch(run, runner, isOurs);
     try {
-      const outcome = await this.app.request("tools/call", structuredClone(params), requester);
-      return signal.aborted ? undefined : outcome;
+      const ending = await run.start();
+      if (ending === "lost") return false;
+      const end: Change = (latest) => (isOurs(latest) ? afterRun(latest, ending, run) : undefined);
+      const after = await persistently(() => records.update(id, end));
+      if (after?.status === "working" && after.step > task.step)
+        await persistently(() => queues.add(stepOf(after), { isFirst: true }));
+      return !isAt(after, step);
     } finally {
-      isRunning = false;
-      this.#aborts.delete(id);
+      if (this.#runs.get(id) === run) this.#runs.delete(id);
     }
   }
-}
 
-/** Words a failure of the store for the client. Only the Redis store can fail. */
-async function reach<T>(work: () => Promise<T>): Promise<T> {
-  const began = Date.now();
-  try {
-    return await work();
-  } catch (error) {
-    if (Date.now() - began > BLOCKED_MS) return reach(work);
-    throw new ProtocolError(RPC.internalError, `Tasks cannot be used while Redis is down: ${messageOf(error)}`);
+  /** A task carries on while Redis is away, since only its runner can call it cancelled. */
+  async #watch(run: Run, runner: Start, isOurs: (latest?: Task) => latest is Task): Promise<void> {
+    let saved: string | undefined;
+    const look = async () => {
+      const message = run.progress;
+      const save: Change = (task) => {
+        if (!isOurs(task) || (task.runner && (message === saved || task.isCancelling))) return undefined;
+        return { runner, message };
+      };
+      const latest = await this.store.records.update(run.step[1], save, { mayBeLost: true });
+      saved = message;
+      if (!isOurs(latest)) run.lose();
+      else if (latest.isCancelling) void run.cancel();
+    };
+    for (await sleep(TICK_MS); !run.hasEnded; await sleep(TICK_MS)) await look().catch(() => {});
   }
 }

@@ -33,7 +33,7 @@ export const syntax: ExtensionSyntax = {
       taskTimeout: duration("How long a task with no timeout of its own may run. Default 1h."),
       taskRetention: duration("How long a task is kept, from its start. Default 24h."),
     },
-    limits: { tasks: count("Tasks kept in memory, or waiting in Redis. Default 10000.") },
+    limits: { tasks: count("Tasks of one tool that are open in memory, or waiting in Redis. Default 10000.") },
   },
   backgroundKey: "task",
   isBreaking: { task: (value) => value === "required" },
