@@ -6,11 +6,11 @@ import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import type { ContentBlock, ResourceContents } from "../api/content.js";
 import type { Narrowing } from "../app/narrow.js";
 import { findRoot } from "../manifest/files.js";
-import { codeOf, messageOf, UserError } from "../util/errors.js";
+import { codeOf, messageOf, UsageError, UserError } from "../util/errors.js";
 import { type Dict, isObject, parseJson, toList } from "../util/json.js";
 import { distPath, VERSION } from "../util/package.js";
 import { LONGEST_TIMER } from "../util/units.js";
-import { type CommonOptions, UsageError } from "./output.js";
+import type { CommonOptions } from "./output.js";
 import { answerInTerminal, showProgress, TERMINAL_CAPABILITIES } from "./terminal.js";
 
 /** The client sets no real timeout, because the server enforces each entry's own. */

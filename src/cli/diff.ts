@@ -1,8 +1,9 @@
 import { findRoot } from "../manifest/files.js";
 import { loadBase, loadContract } from "../tooling/diff/base.js";
 import { type Change, diffManifests } from "../tooling/diff/index.js";
+import { UsageError } from "../util/errors.js";
 import { plural } from "../util/text.js";
-import { type CommonOptions, report, UsageError } from "./output.js";
+import { type CommonOptions, report } from "./output.js";
 
 function formatChange({ kind, name, path, message, breaking }: Change): string {
   const subject = kind === "server" ? kind : `${kind} ${name}`;

@@ -1,5 +1,4 @@
-import { UpstreamError, UserError } from "../util/errors.js";
-import { UsageError } from "./output.js";
+import { UpstreamError, UsageError, UserError } from "../util/errors.js";
 
 /** Prints why a verb failed, and returns the exit status. Only an error that nobody expected shows its stack. */
 export function printFailure(error: unknown): number {

@@ -6,12 +6,12 @@ import { type McpSourceSpec, Upstream } from "../bindings/mcp/upstream.js";
 import { escapeTemplate, parseTemplate, referencesOf } from "../manifest/template.js";
 import type { ProjectPaths } from "../manifest/types.js";
 import { importMcp, variablesIn } from "../tooling/import/mcp.js";
-import { messageOf, UserError } from "../util/errors.js";
+import { messageOf, UsageError, UserError } from "../util/errors.js";
 import type { Dict } from "../util/json.js";
 import { isHeaderName } from "../util/text.js";
 import { hasCredentials, quotable } from "../util/url-credentials.js";
 import { rootFor, runImport } from "./import.js";
-import { type CommonOptions, UsageError } from "./output.js";
+import type { CommonOptions } from "./output.js";
 
 interface Options extends CommonOptions {
   url?: string;

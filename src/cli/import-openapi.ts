@@ -3,11 +3,12 @@ import { importOpenApi } from "../tooling/import/openapi/index.js";
 import { parseDocument } from "../tooling/import/openapi/parse.js";
 import { absoluteUrl } from "../tooling/import/openapi/security.js";
 import type { UpdateOptions } from "../tooling/import/update/index.js";
+import { UsageError } from "../util/errors.js";
 import type { Dict } from "../util/json.js";
 import { clip, plural, readText } from "../util/text.js";
 import { hasCredentials, quotable } from "../util/url-credentials.js";
 import { runImport } from "./import.js";
-import { type CommonOptions, report, UsageError } from "./output.js";
+import { type CommonOptions, report } from "./output.js";
 
 type Options = CommonOptions & UpdateOptions & { update?: boolean };
 

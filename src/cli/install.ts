@@ -7,11 +7,11 @@ import { editConfigFile } from "../tooling/install/config-file.js";
 import { lastingNode, lastingPath } from "../tooling/install/lasting-path.js";
 import { type Registration, register, registeredDotenv } from "../tooling/install/register.js";
 import { slugOf } from "../tooling/slug.js";
-import { UserError } from "../util/errors.js";
+import { UsageError, UserError } from "../util/errors.js";
 import { own } from "../util/json.js";
 import { distPath } from "../util/package.js";
 import { suggest } from "../util/text.js";
-import { type CommonOptions, print, report, UsageError } from "./output.js";
+import { type CommonOptions, print, report } from "./output.js";
 
 interface Options extends CommonOptions {
   print?: boolean;

@@ -1,13 +1,8 @@
-import { UserError } from "../util/errors.js";
-
 export interface CommonOptions {
   root?: string;
   dotenv?: string;
   json?: boolean;
 }
-
-/** A mistake in the command line itself. The exit status is 2. */
-export class UsageError extends UserError {}
 
 export function print(text: string): void {
   if (text) process.stdout.write(text.endsWith("\n") ? text : `${text}\n`);

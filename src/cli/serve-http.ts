@@ -5,7 +5,7 @@ import { createEndpoint } from "../node/endpoint.js";
 import { listen } from "../node/http.js";
 import { isLoopback } from "../node/origins.js";
 import type { Listener } from "../node/run.js";
-import { UsageError } from "./output.js";
+import { UsageError } from "../util/errors.js";
 
 export interface HttpOptions {
   port?: number;

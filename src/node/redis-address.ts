@@ -48,7 +48,7 @@ export function redisAddress(url: string): RedisAddress {
 }
 
 export function connectTo(
-  ioredis: typeof import("ioredis"),
+  ioredis: Pick<typeof import("ioredis"), "Redis" | "Cluster">,
   address: RedisAddress,
   manner: "hasty" | "patient",
 ): Redis | Cluster {

@@ -31,6 +31,9 @@ export class ProbeWarning extends ProbeError {
 /** A failure that the person running toolsheet can fix. It is printed without a stack. */
 export class UserError extends Error {}
 
+/** A mistake in the command line itself. The exit status is 2. */
+export class UsageError extends UserError {}
+
 export function messageOf(error: unknown): string {
   if (typeof error !== "object" || error === null) return String(error);
   const { message, code, name } = error as { message?: unknown; code?: unknown; name?: unknown };

@@ -50,12 +50,10 @@ test("a task is confirmed before it starts, shows progress, can be cancelled, an
   const { taskId } = await wire.call("job");
   const task = async () => (await wire.request("tasks/get", { taskId })).result;
   await expect.poll(task).toMatchObject({ status: "working", statusMessage: "1 of 2" });
+  expect((await wire.call("job")).error.message).toContain("limits.tasks");
   await wire.request("tasks/cancel", { taskId });
   await expect.poll(() => wire.stderr).toContain("aborted");
-  expect([(await task()).status, (await wire.call("job")).error.message]).toEqual([
-    "cancelled",
-    expect.stringContaining("limits.tasks"),
-  ]);
+  expect([(await task()).status, (await wire.call("job")).status]).toEqual(["cancelled", "working"]);
 });
 
 test("tasks that were accepted together wait their turn under an entry's cap, unless cancelled", async () => {

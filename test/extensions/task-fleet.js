@@ -4,7 +4,7 @@ import { post, startHttp, textOf } from "../support/clients.js";
 import { project } from "../support/project.js";
 
 const capabilities = { elicitation: {}, extensions: { "io.modelcontextprotocol/tasks": {} } };
-const input = { properties: { id: {}, ask: {}, block: {}, gate: {}, load: {} } };
+const input = { properties: { id: {}, ask: {}, block: {}, gate: {}, load: {}, isDeaf: {} } };
 
 const HANDLERS = `import { appendFileSync, existsSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -12,12 +12,12 @@ import { setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 const file = (name) => new URL(name, import.meta.url);
 const note = (id) => appendFileSync(file("starts"), JSON.stringify({ id, pid: process.pid }) + "\\n");
-export async function work({ id, ask, block = 0, gate }, context) {
+export async function work({ id, ask, block = 0, gate, isDeaf }, context) {
   if (ask) await context.elicit("go", { message: "Go?", schema: { properties: {} } });
   note(id);
   context?.signal.addEventListener("abort", () => note("abort of " + id));
   Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, block);
-  while (gate && !existsSync(file(gate))) await sleep(25);
+  while (gate && !existsSync(file(gate))) await sleep(25, 0, isDeaf ? {} : { signal: context?.signal });
   return "done";
 }
 export const touch = (_, { resourceUpdated }) => resourceUpdated("n://1");
@@ -35,6 +35,7 @@ export const manifestWith = (server) => ({
   tools: {
     a: task({ tags: ["a"] }),
     b: task({ tags: ["b"], annotations: { readOnlyHint: true } }),
+    safe: task({ annotations: { idempotentHint: true } }),
     single: task({ limits: { concurrent: 1 } }),
     slow: task({ handler: "slow.js#work" }),
     heap: { handler: "h.js#heap" },
@@ -45,11 +46,12 @@ export const manifestWith = (server) => ({
 });
 
 /** A project whose tasks note each start and abort, then block the thread for `block` ms or wait for `gate` to open. */
-export function fleet({ expect, onTestFinished }, redisUrl, server = {}) {
+export function fleet({ expect, onTestFinished }, redisUrl, server = {}, moreFiles = {}) {
   const files = {
     "manifest/a.yaml": manifestWith(server),
     "h.js": HANDLERS,
     "slow.js": `import { work } from "./h.js";\nawait work({ id: "loading", gate: "load" });\nexport { work };`,
+    ...moreFiles,
   };
   const root = project(files);
   const starts = (id) =>

@@ -3,15 +3,14 @@ import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { createServer as createTlsServer } from "node:tls";
-import { StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { Queue, Worker } from "bullmq";
-import { Redis } from "ioredis";
+import { Queue } from "bullmq";
 import { describe, test, vi } from "vitest";
-import { MODERN, officialClient, post, startHttp, textOf } from "../support/clients.js";
+import { post, textOf } from "../support/clients.js";
 import { readDoc } from "../support/docs.js";
 import { needs } from "../support/needs.js";
 import { project, toolsheet, write } from "../support/project.js";
-import { findProgram, freePort, startRedis } from "../support/servers.js";
+import { redisFor } from "../support/redis.js";
+import { findProgram } from "../support/servers.js";
 import { tcpProxy } from "../support/tcp-proxy.js";
 import { fleet, manifestWith } from "./task-fleet.js";
 
@@ -19,33 +18,18 @@ import { fleet, manifestWith } from "./task-fleet.js";
 vi.setConfig({ maxConcurrency: 4, testTimeout: 180_000 });
 
 const withRedis = needs(findProgram("redis-server"), "redis-server");
-const LONGER_THAN_SILENCE = 13_000;
+const LONGER_THAN_SILENCE = 18_000;
 const PERSISTENT = ["--appendonly", "yes", "--appendfsync", "always"];
 const times = (count, make) => Promise.all(Array.from({ length: count }, (_, index) => make(index)));
 
-async function redisFor({ onTestFinished }, args) {
-  const redis = await startRedis(args, onTestFinished);
-  const client = new Redis(redis.url, { maxRetriesPerRequest: null, retryStrategy: () => 100 }).on("error", () => {});
-  onTestFinished(() => client.disconnect());
-  return { ...redis, client };
-}
-
 describe.concurrent("tasks", () => {
-  withRedis("a task fails when three processes have died of it, and says that it may have run", async (t) => {
-    const redis = await redisFor(t);
-    const { replica, starts, started } = fleet(t, redis.url);
+  withRedis("a task that is safe to repeat runs again after a death, and fails after the third", async (t) => {
+    const { replica, starts, started } = fleet(t, (await redisFor(t)).url);
     const replicas = await times(4, () => replica());
-    const id = await replicas[0].start("a", { id: 1, gate: "never" });
+    const id = await replicas[0].start("safe", { id: 1, gate: "never" });
     for (const death of [1, 2, 3]) {
       await started(1, death);
       await replicas.find(({ pid }) => pid === starts(1).at(-1)).stop();
-      // The last two silences are not waited out: the record is made to say that they have passed.
-      if (death > 1)
-        await redis.client.zadd(
-          "toolsheet:fleet:processes",
-          -10_000,
-          ...(await redis.client.hvals("toolsheet:fleet:claims")),
-        );
     }
     const last = replicas.find(({ pid }) => !starts(1).includes(pid));
     t.expect(await last.result(id)).toMatch(/Every process that ran this task died.\nThe tool may have run/);
@@ -100,20 +84,23 @@ describe.concurrent("tasks", () => {
     t.expect([await a.result(id), starts(2).length]).toEqual(["done", 1]);
   });
 
-  withRedis("the task of a frozen process runs elsewhere, and its first run is aborted on waking", async (t) => {
-    const { replica, starts, started, open } = fleet(t, (await redisFor(t)).url);
-    const frozen = await replica();
-    const id = await frozen.start("a", { id: 1, gate: "end" });
-    await started(1);
-    frozen.child.kill("SIGSTOP");
-    const other = await replica();
-    await started(1, 2);
-    frozen.child.kill("SIGCONT");
-    await started("abort of 1");
-    open("end");
-    t.expect(await other.result(id)).toBe("done");
-    t.expect([starts(1), starts("abort of 1")]).toEqual([[frozen.pid, other.pid], [frozen.pid]]);
-  });
+  withRedis(
+    "the repeatable task of a frozen process runs elsewhere, and its first run is aborted on waking",
+    async (t) => {
+      const { replica, starts, started, open } = fleet(t, (await redisFor(t)).url);
+      const frozen = await replica();
+      const id = await frozen.start("safe", { id: 1, gate: "end" });
+      await started(1);
+      frozen.child.kill("SIGSTOP");
+      const other = await replica();
+      await started(1, 2);
+      frozen.child.kill("SIGCONT");
+      await started("abort of 1");
+      open("end");
+      t.expect(await other.result(id)).toBe("done");
+      t.expect([starts(1), starts("abort of 1")]).toEqual([[frozen.pid, other.pid], [frozen.pid]]);
+    },
+  );
 
   withRedis("a task is aborted when Redis restarts without its data, and new ones run", async (t) => {
     const redis = await redisFor(t);
@@ -175,9 +162,9 @@ describe.concurrent("tasks", () => {
       await Promise.all(backlog.map(a.resume));
       await started(1);
       await times(40, () => a.start("a", { id: 2, gate: "never" }));
-      await started(2, 31);
+      await started(2, 32);
       t.expect(await a.result(await a.start("b", { id: 3 }))).toBe("done");
-      t.expect([starts(1).length, starts(2).length]).toEqual([1, 31]);
+      t.expect([starts(1).length, starts(2).length]).toEqual([1, 32]);
     });
 
     run(
@@ -209,14 +196,15 @@ describe.concurrent("tasks", () => {
       const { replica, started } = fleet(t, url);
       const a = await replica();
       const ids = [await a.start("b", { id: 1, gate: "never" })];
-      // These take the process's other places, so the last task waits.
-      ids.push((await times(31, () => a.start("a", { id: 1, gate: "never" })))[0]);
-      await started(1, 32);
+      // These take all of the tool's places, so the last task waits.
+      ids.push((await times(32, () => a.start("a", { id: 1, gate: "never" })))[0]);
+      await started(1, 33);
       ids.unshift(await a.start("a", { id: 2 }));
       const other = url ? await replica({ args: ["--tags", "b"] }) : a;
       const messages = [];
       for (const taskId of ids) {
         await other.ask("tasks/cancel", { taskId });
+        await other.result(taskId);
         const { status, statusMessage } = await other.get(taskId);
         messages.push([status, statusMessage]);
       }
@@ -288,10 +276,34 @@ describe.concurrent("tasks", () => {
     await a.ask("tasks/cancel", { taskId: ids[1] });
     t.expect(await Promise.all(ids.map(a.result))).toEqual(["done", "cancelled"]);
     const records = ids.map((id) => `toolsheet:fleet:task:${id}`);
-    t.expect(String(await client.mget(records))).not.toContain("private");
+    for (const key of records) t.expect(JSON.stringify(await client.hgetall(key))).toMatch(/^\{"head":(?!.*private)/);
     await t.expect
-      .poll(async () => (await client.keys("*")).sort())
-      .toEqual([...records, "toolsheet:fleet:clock", "toolsheet:fleet:processes"].sort());
+      .poll(async () => (await client.keys("*")).filter((key) => ids.some((id) => key.includes(id))).sort())
+      .toEqual(records.sort());
+  });
+
+  withRedis("BullMQ's own client, as a dashboard uses it, sees each tool's queue", async (t) => {
+    const { url, client } = await redisFor(t);
+    const { replica, started } = fleet(t, url);
+    const a = await replica();
+    await times(34, () => a.start("a", { id: 1, gate: "never" }));
+    await started(1, 32);
+    const queue = new Queue("{a}", { connection: client, prefix: "toolsheet:fleet:jobs" }).on("error", () => {});
+    t.expect(await queue.getJobCounts("active", "waiting")).toMatchObject({ active: 32, waiting: 2 });
+  });
+
+  withRedis("a task whose job is gone gets another when it is polled", async (t) => {
+    const { url, client } = await redisFor(t);
+    const { replica, started, open } = fleet(t, url);
+    const a = await replica();
+    const id = await a.park("single", { id: 2 });
+    await a.start("single", { id: 1, gate: "end" });
+    await started(1);
+    await a.resume(id);
+    const queue = new Queue("{single}", { connection: client, prefix: "toolsheet:fleet:jobs" }).on("error", () => {});
+    t.expect(await queue.remove(`${id}-1`)).toBe(1);
+    open("end");
+    t.expect(await a.result(id)).toBe("done");
   });
 
   /**
@@ -302,85 +314,33 @@ describe.concurrent("tasks", () => {
     const { url, client } = await redisFor(t);
     const { tasks, commands } = JSON.parse(readDoc(`test/format-1/${file}`));
     for (const command of commands) await client.call(...command);
-    const { replica, starts, open, until } = fleet(t, url);
+    const { replica, starts, started, open } = fleet(t, url);
     open("end");
     const a = await replica();
     t.expect(await a.get(tasks.asking)).toMatchObject({ inputRequests: { go: { params: { message: "Go?" } } } });
+    // What waits must run even if nobody asks after it.
+    await started("answered");
     await a.resume(tasks.asking);
     const seen = {};
     for (const [name, id] of Object.entries(tasks)) seen[name] = [await a.result(id), starts(name).length];
-    return { seen, client, until };
+    t.expect((await client.keys("*")).filter((key) => !/^toolsheet:fleet:(task|jobs|process):/.test(key))).toEqual([]);
+    return seen;
   }
 
-  withRedis("every task that 0.1.0 left in Redis opens, and each that was not over runs once", async (t) => {
-    const { seen, client, until } = await runDump(t, "redis.json");
-    t.expect(seen).toEqual({
-      finished: ["done", 0],
-      asking: ["done", 1],
-      running: ["done", 1],
-      waiting: ["done", 1],
-      answered: ["done", 1],
-      cancelled: ["cancelled", 0],
-    });
-    await until(() => client.exists("toolsheet:fleet:tasks:wait", "toolsheet:fleet:tasks:active")).toBe(0);
+  const stored = (t) => ({
+    finished: ["done", 0],
+    asking: ["done", 1],
+    running: [t.expect.stringMatching(/died.\nThe tool may have run/), 0],
+    answered: ["done", 1],
+    cancelled: ["cancelled", 0],
   });
 
-  withRedis("every task in the stored queues of format 1 opens, and each that was not over runs once", async (t) => {
-    t.expect((await runDump(t, "redis-queues.json")).seen).toEqual({
-      finished: ["done", 0],
-      asking: ["done", 1],
-      running: ["done", 1],
-      answered: ["done", 1],
-      cancelled: ["cancelled", 0],
-    });
+  withRedis("every task that 0.1.0 left in Redis opens, and each that had not started runs once", async (t) => {
+    t.expect(await runDump(t, "redis.json")).toEqual({ ...stored(t), waiting: ["done", 1] });
   });
 
-  withRedis(
-    "jobs on the BullMQ queue of 0.1.0 run once, at a replica of either release that has the tool",
-    async (t) => {
-      const { url, client } = await redisFor(t);
-      const { replica, starts, until } = fleet(t, url);
-      const [options, ranAtRelease] = [{ connection: client, prefix: "toolsheet:fleet" }, []];
-      const queue = new Queue("tasks", options).on("error", () => {});
-      async function queueAsReleased(name, id) {
-        const times = { createdAt: Date.now(), updatedAt: Date.now(), expiresAt: Date.now() + 3_600_000 };
-        const task = { format: 1, id, params: { name, arguments: { id } }, status: "working", step: 0, ...times };
-        await client.set(`toolsheet:fleet:task:${id}`, JSON.stringify(task));
-        await queue.add("step", { id }, { jobId: `${id}-0`, removeOnComplete: true, removeOnFail: true });
-        return id;
-      }
-      const tagged = await replica({ args: ["--tags", "b"] });
-      const lacked = await times(5, (index) => queueAsReleased("a", `a${index}`));
-      for (const id of await times(5, (index) => queueAsReleased("b", `b${index}`)))
-        t.expect([await tagged.result(id), starts(id)]).toEqual(["done", [tagged.pid]]);
-
-      const worker = new Worker("tasks", async (job) => void ranAtRelease.push(job.data.id), options).on(
-        "error",
-        () => {},
-      );
-      t.onTestFinished(() => worker.close(true));
-      await until(() => ranAtRelease.toSorted()).toEqual(lacked);
-      t.expect(lacked.flatMap(starts)).toEqual([]);
-    },
-  );
-
-  withRedis("a BullMQ job that has stalled too often fails its own step, and no later one", async (t) => {
-    const { url, client } = await redisFor(t);
-    const queue = new Queue("tasks", { connection: client, prefix: "toolsheet:fleet" }).on("error", () => {});
-    const dates = { createdAt: Date.now(), updatedAt: Date.now(), expiresAt: Date.now() + 3_600_000 };
-    for (const [id, step] of Object.entries({ later: 1, own: 0 })) {
-      const task = { format: 1, id, params: { name: "a", arguments: { id } }, status: "working", step, ...dates };
-      await client.set(`toolsheet:fleet:task:${id}`, JSON.stringify(task));
-      await queue.add("step", { id }, { jobId: `${id}-0` });
-      // BullMQ marks a job in this way when it has stalled too often, and the next worker to take it fails it.
-      await client.hset(`toolsheet:fleet:tasks:${id}-0`, "defa", "job stalled more than allowable limit");
-    }
-    const { replica, starts } = fleet(t, url);
-    const a = await replica();
-    t.expect(await a.result("own")).toContain("Every process that ran this task died.");
-    t.expect([await queue.getFailedCount(), (await a.get("later")).status]).toEqual([2, "working"]);
-    await queue.add("step", { id: "later" }, { jobId: "later-1" });
-    t.expect([await a.result("later"), starts("later").length, starts("own")]).toEqual(["done", 1, []]);
+  withRedis("every task that 0.2.0 left in Redis opens, and each that had not started runs once", async (t) => {
+    t.expect(await runDump(t, "redis-queues.json")).toEqual(stored(t));
   });
 
   withRedis("an ACL that refuses the probe for a failover causes no reconnection", async (t) => {
@@ -392,51 +352,6 @@ describe.concurrent("tasks", () => {
     const refusals = async () => Number(/errorstat_NOPERM:count=(\d+)/.exec(await client.info("errorstats"))?.[1]);
     await t.expect.poll(refusals, { timeout: 60_000 }).toBeGreaterThanOrEqual(5);
     t.expect([await connections(), a.stderr.includes("are off")]).toEqual([before, false]);
-  });
-
-  withRedis("after a failover, tasks, rate limits and events move to the new primary", async (t) => {
-    const old = await redisFor(t, ["--repl-diskless-sync-delay", "0"]);
-    const next = await redisFor(t, ["--replicaof", "127.0.0.1", old.port]);
-    const address = await tcpProxy(old.port);
-    t.onTestFinished(address.close);
-    const { replica, starts, started, open, until } = fleet(t, `redis://127.0.0.1:${address.port}`);
-    const [a, b] = await times(2, () => replica());
-    const [client, heard] = [officialClient(MODERN), []];
-    client.setNotificationHandler("notifications/resources/updated", ({ params }) => heard.push(params.uri));
-    await client.connect(new StreamableHTTPClientTransport(new URL(b.url)));
-    t.onTestFinished(() => client.close());
-    await client.listen({ resourceSubscriptions: ["n://1"] });
-    const id = await a.start("a", { id: 1, gate: "end", block: LONGER_THAN_SILENCE });
-    await started(1);
-    await until(() => next.client.exists("toolsheet:fleet:claims")).toBe(1);
-
-    // The old primary stays up, and is kept from following the new one, so that nothing reaches it by replication.
-    await next.client.replicaof("NO", "ONE");
-    await old.client.replicaof("127.0.0.1", await freePort());
-    address.target = next.port;
-    for (const server of [a, b]) await until(() => server.call("limited").then(textOf)).toBe("passed");
-    await until(() => a.call("touch").then(() => heard.length)).toBeGreaterThan(0);
-    open("end");
-    t.expect([await b.result(id), starts(1).length]).toEqual(["done", 1]);
-    t.expect(a.stderr + b.stderr).toMatch(/READONLY.*Redis is back/s);
-  });
-
-  withRedis("a Redis Cluster is refused by name, unless one shard holds every key", async (t) => {
-    const node = async (...slots) => {
-      const bus = await freePort();
-      const redis = await redisFor(t, ["--cluster-enabled", "yes", "--cluster-port", bus]);
-      await redis.client.cluster("ADDSLOTSRANGE", ...slots);
-      return { ...redis, bus };
-    };
-    const [first, second, whole] = [await node(0, 8000), await node(8001, 16_383), await node(0, 16_383)];
-    await first.client.cluster("MEET", "127.0.0.1", second.port, second.bus);
-    for (const { client } of [first, whole]) await t.expect.poll(() => client.cluster("INFO")).toContain("state:ok");
-    // A server that has started before Redis answers cannot refuse any more, and logs the same words.
-    const refused = await startHttp(fleet(t).root, { args: ["--redis", first.url] }).catch((error) => error);
-    t.onTestFinished(() => refused.stop?.());
-    await t.expect.poll(() => refused.stderr ?? refused.message).toContain("a Redis Cluster, which is not supported");
-    const a = await fleet(t, whole.url).replica();
-    t.expect(await a.result(await a.start("a"))).toBe("done");
   });
 
   needs(findProgram("redis-server") && findProgram("openssl"), "redis-server and openssl")(

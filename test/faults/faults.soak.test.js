@@ -65,8 +65,7 @@ describe.concurrent("under faults, no work starts late, runs twice, lingers or p
     }
     const faults = {
       ...apiFaults(trial, api),
-      // Only the task of a process that died may run again.
-      ...trial.processFaults(api.hold, { mostAfterKill: 2 }),
+      ...trial.processFaults(api.hold),
       "connections to Redis are cut": cuts,
       "Redis is paused": () => amidTasks(() => redis.pause(() => sleep(2500))),
       "Redis restarts": () => amidTasks(() => redis.stop().then(redis.start)),

@@ -114,11 +114,11 @@ export class Trial {
   }
 
   /** The faults of the server's own process. `hold` keeps the other side from answering during some work. */
-  processFaults(hold, { mostAfterKill = 1 } = {}) {
-    const amidCalls = async (act, terms) => {
+  processFaults(hold) {
+    const amidCalls = async (act) => {
       let calls;
       await hold(async () => {
-        calls = this.traffic("", terms);
+        calls = this.traffic();
         await sleep(50 + this.random(100));
         await act();
       });
@@ -142,13 +142,10 @@ export class Trial {
         await calls;
       },
       "the server is killed": () =>
-        amidCalls(
-          async () => {
-            await this.server.stop();
-            this.server = await this.spawn();
-          },
-          { most: mostAfterKill },
-        ),
+        amidCalls(async () => {
+          await this.server.stop();
+          this.server = await this.spawn();
+        }),
     };
   }
 

@@ -16,7 +16,7 @@ tools:
   limited: { text: passed, rateLimit: 25/h }
   sure: { text: done, confirm: Sure? }
   touch: { handler: h.js#touch }
-  job: { task: required, handler: h.js#job }
+  job: { task: required, handler: h.js#job, annotations: { idempotentHint: true } }
   asking: { task: required, handler: h.js#asking }
 resources:
   note: { uri: "n://1", text: a }`,
@@ -85,7 +85,7 @@ withRedis("while Redis is down only what needs it fails, and all recovers", asyn
 });
 
 withNginx(
-  "behind the manual's nginx, SIGTERM loses no call, SIGKILL loses no task, and the rate holds exactly",
+  "behind the manual's nginx, SIGTERM loses no call, SIGKILL loses no repeatable task, and the rate holds exactly",
   async () => {
     const redis = await startRedis();
     const replicas = await Promise.all([replica(redis), replica(redis), replica(redis)]);

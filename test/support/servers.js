@@ -125,7 +125,7 @@ export async function startPostgres() {
 }
 
 /** Runs a server program for one test. `stop` ends it, `start` runs it again, and `pause` freezes it during some work. */
-async function daemon(name, args, port, onFinished = onTestFinished) {
+export async function daemon(name, args, port, onFinished = onTestFinished) {
   let child;
   const start = () => {
     child = spawn(findProgram(name), args, { stdio: "ignore" });
