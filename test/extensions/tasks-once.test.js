@@ -14,7 +14,7 @@ import { fleet } from "./task-fleet.js";
 vi.setConfig({ maxConcurrency: 4, testTimeout: 180_000 });
 
 const withRedis = needs(findProgram("redis-server"), "redis-server");
-const send = (path) => ({ http: { source: "api", method: "POST", path } });
+const send = (path) => ({ http: { source: "api", post: path } });
 const CODE = `export async function flood(_, { sources }) { for (;;) await sources.api.fetch("/flood", { method: "POST" }); }
 export async function each({ items }, { call }) { for (const item of items) await call("echo", { item }); return "done"; }`;
 
@@ -37,7 +37,7 @@ async function shop(t, server) {
     order: { task: "required", steps: { pay: send("/pay"), wait: send("/held"), ship: send("/ship") }, select: "ship" },
     flood: { task: "required", handler: "code.js#flood" },
     each: { task: "required", input: { properties: { items: { type: "array" } } }, handler: "code.js#each" },
-    echo: { input: { properties: { item: { type: "string" } } }, text: "${input.item}" },
+    echo: { input: { required: ["item"], properties: { item: { type: "string" } } }, text: "${input.item}" },
   };
   const sources = { api: { http: { url: `http://127.0.0.1:${api.address().port}` } } };
   const made = fleet(t, redis.url, server, { "manifest/b.yaml": { sources, tools }, "code.js": CODE });

@@ -15,14 +15,14 @@ vi.setConfig({ testTimeout: 600_000 });
 const SEED = Number(process.env.TOOLSHEET_SEED ?? 1);
 const LEAST_TASKS = 1000;
 const input = { required: ["id"], properties: { id: { type: "integer" } } };
-const send = (part) => ({ http: { source: "api", method: "POST", path: `/\${input.id}/${part}` } });
+const send = (part) => ({ http: { source: "api", post: `/\${input.id}/${part}` } });
 /** Each tool that writes posts these parts, in order. */
 const PARTS = ["first", "second"];
 const TOOLS = {
   stepped: { task: "required", input, steps: { first: send("first"), second: send("second") } },
   coded: { task: "required", input, handler: "code.js#coded" },
   asking: { task: "required", input, handler: "code.js#asking" },
-  reading: { task: "required", input, http: { source: "api", path: "/${input.id}/read" } },
+  reading: { task: "required", input, http: { source: "api", get: "/${input.id}/read" } },
 };
 const CODE = `const post = ({ sources }, path) => sources.api.fetch(path, { method: "POST" });
 const twice = (between) => async ({ id }, context) => {
