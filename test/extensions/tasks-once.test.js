@@ -6,6 +6,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { appOf } from "../support/app.js";
 import { post } from "../support/clients.js";
+import { sqliteEngine } from "../support/databases.js";
 import { needs } from "../support/needs.js";
 import { redisFor } from "../support/redis.js";
 import { findProgram } from "../support/servers.js";
@@ -111,6 +112,27 @@ describe.concurrent("a task", () => {
     const count = arrived.length;
     await sleep(1500);
     t.expect(arrived).toHaveLength(count);
+  });
+
+  withRedis("commits nothing once another replica has been told to cancel it", async (t) => {
+    const db = await sqliteEngine().create("create table t (a)");
+    const steps = {
+      add: { sql: { source: "db", query: "insert into t values (1)", write: true } },
+      wait: { handler: "h.js#work" },
+    };
+    const input = { properties: { id: {}, gate: {}, isDeaf: {} } };
+    const manifest = {
+      sources: { db: { sql: { url: db.url } } },
+      tools: { t: { task: "required", input, transaction: "db", steps } },
+    };
+    const { replica, started, open } = fleet(t, (await redisFor(t)).url, {}, { "manifest/b.yaml": manifest });
+    const id = await (await replica()).start("t", { id: 1, gate: "end", isDeaf: true });
+    await started(1);
+    const other = await replica();
+    await other.ask("tasks/cancel", { taskId: id });
+    await started("abort of 1");
+    open("end");
+    t.expect([await other.result(id), await db.query("select a from t")]).toEqual(["cancelled", []]);
   });
 
   test("whose handler ignores its signal is working until that returns", async (t) => {

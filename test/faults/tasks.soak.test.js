@@ -85,12 +85,12 @@ async function trial(t, redis, shards) {
   const following = [];
   let [lastId, isFaulting] = [0, true];
   const traffic = Array.from({ length: 4 }, async () => {
-    while (isFaulting || tasks.length < LEAST_TASKS) {
+    while (isFaulting) {
       const [id, name] = [++lastId, Object.keys(TOOLS)[random(4)]];
       const cancelAfter = random(5) === 0 ? random(600) : undefined;
       const { taskId } = await ask("tools/call", { name, arguments: { id } });
       if (taskId) following.push(follow(tasks[tasks.push({ id, name, taskId, report: {} }) - 1], cancelAfter));
-      await sleep(200);
+      await sleep(120);
     }
   });
 
@@ -115,7 +115,10 @@ async function trial(t, redis, shards) {
   };
   const plan = [...Object.keys(faults), ...Object.keys(faults), "kill", "deploy"];
   const order = plan.map((name) => [random(1000), name, random(3)]).sort(([a], [b]) => a - b);
-  for (const [, name, at] of order) await sleep(2500).then(() => faults[name](at));
+  for (let turn = 0; turn < order.length || tasks.length < LEAST_TASKS; turn++) {
+    const [, name, at] = order[turn % order.length];
+    await sleep(2500).then(() => faults[name](at));
+  }
   isFaulting = false;
   await Promise.all(traffic);
   await Promise.all(following);

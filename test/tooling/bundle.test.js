@@ -6,7 +6,16 @@ import { createInterface } from "node:readline";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import Database from "libsql";
 import { expect, onTestFinished, test } from "vitest";
-import { connectHttp, httpForTest, LEGACY, MODERN, officialClient, post, textOf } from "../support/clients.js";
+import {
+  connectHttp,
+  envelope,
+  httpForTest,
+  LEGACY,
+  MODERN,
+  officialClient,
+  post,
+  textOf,
+} from "../support/clients.js";
 import { needs } from "../support/needs.js";
 import { BIN, CHECKOUT, exec, project, toolsheet, write } from "../support/project.js";
 import { findProgram, mockServer, startRedis } from "../support/servers.js";
@@ -238,6 +247,34 @@ needs(findProgram("redis-server"), "redis-server")(
     const [first, second] = [await start(entry, env), await start(entry, env)];
     expect([await first.call("hi"), await second.call("hi")]).toEqual(["hi", expect.stringContaining("rateLimit")]);
   },
+);
+
+needs(findProgram("redis-server"), "redis-server")(
+  "a bundle runs tasks from Redis only if its project depends on bullmq too",
+  async () => {
+    const env = { TOOLSHEET_REDIS: (await startRedis()).url };
+    const capabilities = { extensions: { "io.modelcontextprotocol/tasks": {} } };
+    async function open(dependencies) {
+      const root = plain(
+        { "package.json": JSON.stringify({ dependencies }) },
+        { tools: { hi: tool({ text: "hi", task: "required" }) } },
+      );
+      const child = spawn(process.execPath, [(await bundle(root)).entry], { env });
+      onTestFinished(() => child.kill("SIGKILL"));
+      const answers = createInterface(child.stdout)[Symbol.asyncIterator]();
+      async function ask(method, params) {
+        const message = { jsonrpc: "2.0", id: 1, method, params: { ...params, _meta: envelope(capabilities) } };
+        child.stdin.write(`${JSON.stringify(message)}\n`);
+        return JSON.parse((await answers.next()).value).result;
+      }
+      return { child, ask };
+    }
+    expect(String(await (await open({ ioredis: "*" })).child.stderr.toArray())).toContain("npm install bullmq");
+    const { ask } = await open({ ioredis: "*", bullmq: "*" });
+    const { taskId } = await ask("tools/call", { name: "hi" });
+    await expect.poll(async () => (await ask("tasks/get", { taskId })).status).toBe("completed");
+  },
+  SLOW,
 );
 
 test("a bundle carries what middleware, steps, ctx.sources and server.rateLimit need", { timeout: SLOW }, async () => {
