@@ -22,11 +22,21 @@ import {
   type Server,
 } from "./types.js";
 
+export interface LoadOptions {
+  /** Set while the record of types is being made: an `output: infer` that cannot be worked out is then no error. */
+  isRecording?: boolean;
+}
+
 /**
  * Loads a project's manifest. A file is parsed only if it, or a declaration that it uses, has changed since it was
  * cached.
  */
-export async function loadManifest(root: string, syntax: Syntax, dotenv?: string): Promise<Loaded> {
+export async function loadManifest(
+  root: string,
+  syntax: Syntax,
+  dotenv?: string,
+  _options: LoadOptions = {},
+): Promise<Loaded> {
   const cached = readCache(root);
   let compile: ((file: string) => PendingFile) | undefined;
   const parse = async (file: string) => {

@@ -2,6 +2,7 @@
 
 import type { Diagnostic, Place, Report } from "../util/diagnostic.js";
 import { type Dict, mapValues, type Path } from "../util/json.js";
+import type { TypeContext, ValueType } from "./infer/context.js";
 import type { Shape } from "./shape.js";
 import type { Reference, Template } from "./template.js";
 import type { SourceTraits, Traits } from "./traits.js";
@@ -72,6 +73,8 @@ export interface BindingSyntax<Spec = unknown, SourceSpec = unknown> extends Spe
   expand?(spec: Spec, checker: Checker, beside: Dict): Spec;
   /** Set if a resource's `uri` is only a prefix. Gives the template. The binding is then the entry's `list` too. */
   templateUnder?(prefix: string, report: Report): string;
+  /** The type of its value, before masks and `select`. It also reports what does not fit. It imports its code lazily. */
+  typeOf?(spec: Spec, context: TypeContext): Promise<ValueType | undefined>;
 }
 
 /** Why a mask cannot work on text. */

@@ -4,7 +4,7 @@ import type { Built } from "../app/extension.js";
 import { mistakenFolders, unfilledFiles } from "../manifest/check-files.js";
 import { describeMissing, missingDependencies } from "../manifest/dependencies.js";
 import { findRoot } from "../manifest/files.js";
-import { loadManifest } from "../manifest/load.js";
+import { type LoadOptions, loadManifest } from "../manifest/load.js";
 import { formatDiagnostics, ManifestError } from "../manifest/report.js";
 import type { Loaded, Manifest, ProjectPaths } from "../manifest/types.js";
 import { byPlace, hasErrors } from "../util/diagnostic.js";
@@ -22,8 +22,11 @@ export function findProject({ root, dotenv }: Partial<ProjectPaths>): ProjectPat
 }
 
 /** The manifest, with every fault that stops it from being served. With `compile`, the handlers' faults too. */
-export async function inspectProject({ root, dotenv }: ProjectPaths, { compile = false } = {}): Promise<Loaded> {
-  const { manifest, diagnostics } = await loadManifest(root, features, dotenv);
+export async function inspectProject(
+  { root, dotenv }: ProjectPaths,
+  { compile = false, ...options }: LoadOptions & { compile?: boolean } = {},
+): Promise<Loaded> {
+  const { manifest, diagnostics } = await loadManifest(root, features, dotenv, options);
   const missing = new Set(missingDependencies(manifest));
   const all = [...diagnostics, ...[...missing].map((dependency) => describeMissing(root, dependency))];
   all.push(...unfilledFiles(manifest), ...mistakenFolders(manifest));

@@ -1,7 +1,16 @@
 import { isToolError } from "../../api/errors.js";
 import type { Connection } from "../../app/binding.js";
 import { InDoubtError, ProbeError, UpstreamError } from "../../util/errors.js";
-import { type Driver, type Query, type Read, type Rows, type Session, type Table, UNBOUNDED } from "./dialect.js";
+import {
+  type Driver,
+  type Query,
+  type Read,
+  type Rows,
+  type Session,
+  type Table,
+  type TableTypes,
+  UNBOUNDED,
+} from "./dialect.js";
 import { queryError, UnguardedError } from "./errors.js";
 import { type Borrower, Pool } from "./pool.js";
 import type { SettingsFor, TrialSettings } from "./settings.js";
@@ -103,6 +112,12 @@ export class Database implements Connection, Runner {
     const open = within ?? (await this.#rehearsal?.begun);
     if (open) return this.driver.describe(readerOf({ run: (query) => open.send(query, signal) }, settings));
     return this.withSession(signal, (session) => this.driver.describe(readerOf(session, settings)), { caller });
+  }
+
+  tableTypes(signal: AbortSignal): Promise<TableTypes[]> {
+    return this.withSession(signal, (session) =>
+      this.driver.tableTypes(readerOf(session), (text) => session.prepare({ pieces: [text], values: [] }, false)),
+    );
   }
 
   async undo(): Promise<void> {

@@ -1,5 +1,7 @@
 // What a kind of database must provide. Pooling, waiting and timeouts are in database.ts, and are the same for all.
 
+import type { ColumnType, StatementTypes } from "../../manifest/infer/record.js";
+import type { SchemaObject } from "../../schema/walk.js";
 import type { Finding } from "../../util/diagnostic.js";
 import type { Dict } from "../../util/json.js";
 import type { Filled } from "./statement.js";
@@ -52,6 +54,26 @@ export interface Table {
   foreignKeys?: { columns: string[]; table: string; references: string[] }[] | null;
 }
 
+export interface TableColumnType extends ColumnType {
+  comment?: string;
+  /** Whether an insert that leaves it out gives it a value other than NULL, as for a key that counts up. */
+  hasDefault?: boolean;
+  /** Whether the database works it out, and refuses a value for it. */
+  isGenerated?: boolean;
+  /** A tool's input schema for a value of this column, other than NULL. */
+  accepts?: SchemaObject;
+  /** Whether the catalog says `not null`. The schema of a JSON column cannot show that. */
+  isRequired?: boolean;
+}
+
+/** A table or a view, with the columns that `select *` gives. Only those of a base table can be known to hold no NULL. */
+export interface TableTypes extends Omit<Table, "columns"> {
+  columns: TableColumnType[];
+}
+
+/** Has the database describe a read-only statement that has no parameters. */
+export type Prepare = (text: string) => Promise<StatementTypes>;
+
 /** Runs a read-only statement, and gives all of its rows. */
 export type Read = (text: string) => Promise<Dict[]>;
 
@@ -71,8 +93,12 @@ export interface Session {
    * `InDoubtError`.
    */
   run(query: Query): Promise<Rows>;
-  /** Has the database check a statement, without running it. It is never called inside a transaction. */
-  prepare(statement: Filled, write: boolean): Promise<void>;
+  /**
+   * Has the database check and describe a statement, without running it. It is never called inside a transaction.
+   * The columns hold for any values, and not only for these. If there are none, nothing is known of the rows: MySQL
+   * describes none for a `call`, nor MariaDB for `returning`.
+   */
+  prepare(statement: Filled, write: boolean): Promise<StatementTypes>;
   /** Starts a transaction that may write. It is rolled back if the session ends before `commit`. */
   begin(): Promise<void>;
   /** If the database cannot roll back to a savepoint, the transaction must never commit. */
@@ -107,6 +133,8 @@ export interface Driver {
   connect(signal: AbortSignal): Promise<Link>;
   /** The tables and views that the user can read, in order of their names. */
   describe(read: Read): Promise<Table[]>;
+  /** The same tables and views, with the types of their columns. */
+  tableTypes(read: Read, prepare: Prepare): Promise<TableTypes[]>;
   /** Throws if a caller's own statement could reach files or programs as this user, and says which grants to use. */
   checkAdHoc?(read: Read): Promise<void>;
   /** Frees what all of its links shared, once they have closed. */

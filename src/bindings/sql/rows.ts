@@ -45,7 +45,7 @@ function withBytesAsText(this: Dict, key: string, value: unknown): unknown {
 }
 
 /** Makes column names unique, so that `select a.id, b.id` gives `id` and `id_2` and loses neither. */
-function distinct(columns: string[]): string[] {
+export function distinct(columns: string[]): string[] {
   const names = new Set<string>();
   for (const column of columns) {
     let name = column;

@@ -4,10 +4,14 @@ import { dataFiles, describeFile } from "./data-files.js";
 /** A name as a query must write it. */
 const written = (name: string) =>
   `if(regexp_full_match(${name}, '[A-Za-z_]\\w*') and lower(${name}) not in (from keywords), ${name}, '"' || replace(${name}, '"', '""') || '"')`;
-const qualified = (table: string) =>
+export const qualified = (table: string) =>
   `if(schema_name = 'main', '', ${written("schema_name")} || '.') || ${written(table)}`;
 
-const TABLES = `with keywords as (select keyword_name from duckdb_keywords() where keyword_category in ('reserved', 'type_function')),
+/** What `qualified` needs in its query's `with`. */
+export const KEYWORDS =
+  "keywords as (select keyword_name from duckdb_keywords() where keyword_category in ('reserved', 'type_function'))";
+
+const TABLES = `with ${KEYWORDS},
   tables as (
     select database_name, schema_name, table_name, table_oid, comment, false as is_view from duckdb_tables()
     union all
@@ -27,7 +31,7 @@ const TABLES = `with keywords as (select keyword_name from duckdb_keywords() whe
   where database_name = current_database() order by name`;
 
 /** DuckDB's types are in upper case. What is in quotes, such as an enum's values, keeps its case. */
-const lowerCase = (type: string) =>
+export const lowerCase = (type: string) =>
   type.replace(/'[^']*'|"[^"]*"|\b[A-Z][A-Z_]+\b/g, (part) => (/^['"]/.test(part) ? part : part.toLowerCase()));
 
 export async function describe(read: Read, root: string, files: string[]): Promise<Table[]> {

@@ -6,7 +6,12 @@ import { RowCollector } from "../rows.js";
 import { bind } from "./parameters.js";
 import { fromValue } from "./values.js";
 
-const CHANGES_ROWS = [StatementType.INSERT, StatementType.UPDATE, StatementType.DELETE, StatementType.MERGE_INTO];
+export const CHANGES_ROWS = [
+  StatementType.INSERT,
+  StatementType.UPDATE,
+  StatementType.DELETE,
+  StatementType.MERGE_INTO,
+];
 
 async function collect(result: DuckDBResult, query: Query): Promise<Rows> {
   const collector = new RowCollector(query);

@@ -9,7 +9,7 @@ import { CSV_FUNCTION } from "./csv/reader.js";
 const READS = /^(\(|select|from|with|values|table|describe|desc|show|summarize|(un)?pivot|pivot_(wider|longer)|call)$/;
 const REPORTING_PRAGMAS = /^(table_info|show|show_tables(_expanded)?|database_size|version)$/;
 const CHANGES_ROWS = /^(insert|update|delete|merge|truncate)$/;
-const CHANGES_SCHEMA = /^(create|alter|drop|comment|analyze|vacuum)$/;
+export const CHANGES_SCHEMA = /^(create|alter|drop|comment|analyze|vacuum)$/;
 /** The table functions that only read. Of the others, some run SQL that is given as text, which would go unchecked. */
 const ONLY_READS =
   /^((read|parquet|duckdb|pragma|pg|icu)_\w+|range|generate_series|unnest|repeat(_row)?|glob|json_(each|tree)|sniff_csv|summary|query_table)$/;
@@ -76,7 +76,7 @@ function withoutExplain(words: string[]): string[] {
 }
 
 /** DuckDB's own tokens, so that no comment or quote can be read in two ways. */
-async function wordsOf(connection: DuckDBConnection, text: string): Promise<string[]> {
+export async function wordsOf(connection: DuckDBConnection, text: string): Promise<string[]> {
   if (text.includes("\0")) throw new Error("the statement holds a NUL character");
   const tokens = "select word from sql_tokenize($1) where token_type not in ('COMMENT', 'END_OF_INPUT') and word <> ''";
   const words = (await connection.runAndReadAll(tokens, [text])).getRows().map(([word]) => String(word).toLowerCase());

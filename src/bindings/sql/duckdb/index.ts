@@ -18,6 +18,8 @@ export function driver(url: string, { root, dotenv, files = [] }: DriverOptions)
     writesBlockReads: true,
     idleMilliseconds: 60_000,
     describe: (read) => describe(read, root, files),
+    tableTypes: async (read, prepare) =>
+      (await import("./table-types.js")).tableTypes(await describe(read, root, files), read, prepare),
     async connect() {
       const script = distPath("duckdb-worker.js", root);
       // Only the worker loads the package, which is large.

@@ -17,8 +17,12 @@ import {
   SQLNULL,
   VARCHAR,
 } from "@duckdb/node-api";
+import type { SchemaObject } from "../../../schema/walk.js";
 import { exactJson } from "../../../util/numbers.js";
-import type { Filled } from "../statement.js";
+import { orNull } from "../schemas.js";
+import { type Filled, joinPieces } from "../statement.js";
+
+export const textOf = ({ pieces }: Filled) => joinPieces(pieces, (position) => `$${position} `);
 
 const CAST_TO_JSON = /^\s*(::\s*json\b(?!\s*\[)|as\s+json\s*\))/i;
 
@@ -80,4 +84,18 @@ export function bind(statement: DuckDBPreparedStatement, { pieces, values }: Fil
     const type = wantsText ? VARCHAR : (decimalTypeOf(value) ?? typeOf([value]));
     statement.bindValue(index + 1, toValue(value, type), type);
   }
+}
+
+/** By the names in `DuckDBTypeId`. DuckDB casts text to any type, and numbers and booleans to each other. */
+const BINDABLE: [RegExp, string[]][] = [
+  [/^(U?(TINY|SMALL|BIG|HUGE)INT|U?INTEGER|BIGNUM|DECIMAL|FLOAT|DOUBLE|BOOLEAN)$/, ["number", "boolean", "string"]],
+  [/^(UUID|DATE|INTERVAL|TIME\w*)$/, ["string"]],
+  [/^(LIST|ARRAY)$/, ["array", "string"]],
+];
+
+/** The JSON values that `bind` can give to a parameter of this type. It is undefined if that may be any. */
+export function bindableAs(type: DuckDBType): SchemaObject | undefined {
+  if (type.typeId === DuckDBTypeId.ENUM) return orNull({ type: "string", enum: [...type.values] });
+  const types = BINDABLE.find(([names]) => names.test(DuckDBTypeId[type.typeId]))?.[1];
+  return types && orNull({ type: types });
 }

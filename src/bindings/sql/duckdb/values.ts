@@ -1,4 +1,4 @@
-// Turns DuckDB's values into JSON's, without losing digits.
+// Turns DuckDB's values into JSON's, without losing digits, and says which of them each type can give.
 
 import {
   DuckDBArrayValue,
@@ -15,8 +15,10 @@ import {
   type DuckDBValue,
   DuckDBVariantValue,
 } from "@duckdb/node-api";
+import type { SchemaObject } from "../../../schema/walk.js";
 import { parseJson } from "../../../util/json.js";
 import { exactNumber } from "../../../util/numbers.js";
+import { BOOLEAN, BYTES, DECIMAL, FLOAT, INTEGER, LONG_INTEGER, NUMBER, orNull, TEXT } from "../schemas.js";
 import { parseJsonColumn, shortestFloat } from "../values.js";
 
 /** DuckDB's JSON may hold NaN or a trailing comma, and then stays text. */
@@ -52,4 +54,47 @@ export function fromValue(value: DuckDBValue, type?: DuckDBType): unknown {
   // The driver prints an infinite date as a day that is millions of years away.
   if ("days" in value && "isFinite" in value && !value.isFinite) return value.days > 0 ? "infinity" : "-infinity";
   return String(value);
+}
+
+/** A JavaScript number holds any decimal of so many digits. */
+const EXACT_DIGITS = 15;
+
+/** By the names in `DuckDBTypeId`. A date has no `format`, since it may be `infinity`, or have `(BC)` after it. */
+const SCALARS: [RegExp, SchemaObject][] = [
+  [/^BOOLEAN$/, BOOLEAN],
+  [/^U?(TINYINT|SMALLINT|INTEGER)$/, INTEGER],
+  [/^(U?(BIG|HUGE)INT|BIGNUM)$/, LONG_INTEGER],
+  [/^(FLOAT|DOUBLE)$/, FLOAT],
+  [/^(BLOB|GEOMETRY)$/, BYTES],
+  [/^(VARCHAR|UUID|BIT|DATE|INTERVAL|TIME\w*)$/, TEXT],
+];
+
+/** A part of a list, a struct or a map can always be NULL. */
+const partOf = (type: DuckDBType) => orNull(schemaOf(type));
+
+/** What `fromValue` gives for a value of this type, other than NULL. */
+export function schemaOf(type: DuckDBType): SchemaObject {
+  if (type.alias === "JSON") return {};
+  switch (type.typeId) {
+    case DuckDBTypeId.DECIMAL:
+      if (type.width <= EXACT_DIGITS) return type.scale === 0 ? INTEGER : NUMBER;
+      return type.scale === 0 ? LONG_INTEGER : DECIMAL;
+    case DuckDBTypeId.ENUM:
+      return type.values.length > 0 ? { type: "string", enum: [...type.values] } : TEXT;
+    case DuckDBTypeId.LIST:
+    case DuckDBTypeId.ARRAY:
+      return { type: "array", items: partOf(type.valueType) };
+    case DuckDBTypeId.MAP:
+      return { type: "object", additionalProperties: partOf(type.valueType) };
+    case DuckDBTypeId.UNION:
+      return { anyOf: type.memberTypes.map(partOf) };
+    case DuckDBTypeId.STRUCT: {
+      const parts = type.entryTypes.map(partOf);
+      if (type.isTuple) return { type: "array", prefixItems: parts, minItems: parts.length, maxItems: parts.length };
+      const properties = Object.fromEntries(type.entryNames.map((name, index) => [name, parts[index] ?? {}]));
+      return { type: "object", properties, required: [...type.entryNames], additionalProperties: false };
+    }
+    default:
+      return SCALARS.find(([names]) => names.test(DuckDBTypeId[type.typeId]))?.[1] ?? {};
+  }
 }

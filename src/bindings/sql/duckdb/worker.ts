@@ -3,13 +3,14 @@
 import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
 import { inDoubt, messageOf } from "../../../util/errors.js";
 import type { Query, Rows } from "../dialect.js";
-import { type Filled, joinPieces } from "../statement.js";
-import { answerJobs, type Job } from "../worker/jobs.js";
+import { answerJobs, type Job, type Result } from "../worker/jobs.js";
 import type { Access } from "./access.js";
 import { ChangedFileError, CsvReader } from "./csv/reader.js";
 import { attach, connect, detach, startEngine } from "./engine.js";
 import { execute } from "./execute.js";
 import { Guard } from "./guard.js";
+import { textOf } from "./parameters.js";
+import { statementTypes } from "./statement-types.js";
 import { Transaction } from "./transaction.js";
 
 const access: Access = JSON.parse(process.argv[2] ?? "");
@@ -22,8 +23,6 @@ let current: Transaction | undefined;
 /** Set when the engine is broken, or may hold something outside the file, such as a secret or a table in memory. */
 let mustRestart = false;
 let isSpent = false;
-
-const textOf = ({ pieces }: Filled) => joinPieces(pieces, (position) => `$${position} `);
 
 const withFiles = <T>(text: string, work: (text: string) => Promise<T>) => csv?.attempt(text, work) ?? work(text);
 
@@ -101,18 +100,17 @@ async function run(transaction: Transaction, query: Query): Promise<Rows> {
   return { ...rows, changes: rows.changes ?? 0 };
 }
 
-async function perform(job: Job): Promise<Rows | undefined> {
+async function perform(job: Job): Promise<Result> {
   switch (job.kind) {
     case "run":
       return inTransaction(job.query.write, (transaction) => run(transaction, job.query));
     case "prepare":
       // Even a write is prepared under a reader's lock, so that a check holds up no reads.
-      await inTransaction(false, async ({ connection }) => {
+      return inTransaction(false, async ({ connection }) => {
         const text = textOf(job.statement);
         await check(connection, text, job.write);
-        await withFiles(text, async (sql) => (await connection.prepare(sql)).destroySync());
+        return statementTypes(connection, job.statement, withFiles);
       });
-      break;
     case "begin":
       await begin(true);
       break;

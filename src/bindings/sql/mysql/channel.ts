@@ -9,7 +9,7 @@ const KILL_MILLISECONDS = 3000;
 const SLACK_BYTES = 2 ** 18;
 
 /** The driver's types leave out what the server said of the statement. */
-export type Prepared = PrepareStatementInfo & { columns: unknown[]; parameters: FieldPacket[] };
+export type Prepared = PrepareStatementInfo & { columns: FieldPacket[]; parameters: FieldPacket[] };
 
 export class OversizedError extends Error {}
 

@@ -2,9 +2,9 @@ import type { Dict } from "../../../util/json.js";
 import type { Read, Table } from "../dialect.js";
 
 /** The URL's database, or every one but the server's own if it names none. */
-const IN_SCOPE = `(table_schema = database() or database() is null
+export const IN_SCOPE = `(table_schema = database() or database() is null
   and table_schema not in ('mysql', 'sys', 'information_schema', 'performance_schema'))`;
-const nameOf = (prefix = "") =>
+export const nameOf = (prefix = "") =>
   `concat(if(${prefix}table_schema <=> database(), '', concat(${prefix}table_schema, '.')), ${prefix}table_name)`;
 
 // The lists are joined here, since MariaDB joins these views slowly, and `group_concat` cuts long lists short.
@@ -19,7 +19,7 @@ const KEYS = `select ${nameOf()} as owner, constraint_name as id, column_name as
   where ${IN_SCOPE} and (constraint_name = 'PRIMARY' or referenced_table_name is not null)
   order by constraint_name, ordinal_position`;
 
-function groupBy(rows: Dict[], key: string): Map<unknown, Dict[]> {
+export function groupBy(rows: Dict[], key: string): Map<unknown, Dict[]> {
   const groups = new Map<unknown, Dict[]>();
   for (const row of rows) groups.get(row[key])?.push(row) ?? groups.set(row[key], [row]);
   return groups;

@@ -18,11 +18,11 @@ export function driver(url: string, { root }: DriverOptions): Driver {
     const late = new AbortController();
     const timer = setTimeout(() => late.abort(), VET_MILLISECONDS).unref();
     const signal = AbortSignal.any([given, late.signal]);
-    const link = await vetting.acquire(signal);
+    const link = (await vetting.acquire(signal)) as MysqlLink;
     const close = () => void link.close();
     signal.addEventListener("abort", close);
     try {
-      await link.prepare(statement, false);
+      await link.check(statement, false);
     } finally {
       clearTimeout(timer);
       signal.removeEventListener("abort", close);
@@ -37,6 +37,7 @@ export function driver(url: string, { root }: DriverOptions): Driver {
     maxLinks: 10,
     idleMilliseconds: 10_000,
     describe,
+    tableTypes: async (read, prepare) => (await import("./table-types.js")).tableTypes(read, prepare),
     checkAdHoc,
     async connect(signal) {
       let link: MysqlLink | undefined;

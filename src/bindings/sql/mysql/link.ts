@@ -1,6 +1,8 @@
 import type { ResultSetHeader } from "mysql2";
+import type { StatementTypes } from "../../../manifest/infer/record.js";
 import { inDoubt, messageOf } from "../../../util/errors.js";
-import type { Link, Query, Rows, SavepointVerb } from "../dialect.js";
+import { type Link, type Query, type Rows, type SavepointVerb, UNBOUNDED } from "../dialect.js";
+import { MYSQL, MYSQL_WITHOUT_ESCAPES } from "../lexer.js";
 import { rowCountsIn } from "../row-counts.js";
 import { RowCollector } from "../rows.js";
 import type { Filled } from "../statement.js";
@@ -87,11 +89,21 @@ export class MysqlLink implements Link {
     }
   }
 
-  async prepare(statement: Filled, write: boolean): Promise<void> {
+  async prepare(statement: Filled, write: boolean): Promise<StatementTypes> {
+    const prepared = await this.check(statement, write);
+    const { statementTypes } = await import("./statement-types.js");
+    const read = async (query: Filled) => (await this.run({ ...query, write: false, ...UNBOUNDED })).rows;
+    return statementTypes(statement, prepared, this.#hasEscapes ? MYSQL : MYSQL_WITHOUT_ESCAPES, read);
+  }
+
+  /** Has the server check a statement, and gives what it says of it. */
+  async check(statement: Filled, write: boolean): Promise<Pick<Prepared, "columns" | "parameters">> {
     await this.#setAccess(write);
     const text = textOf(statement, this.#hasEscapes);
     if (!write) checkRead(text.words, false);
-    (await this.#prepare(text, write)).close();
+    const prepared = await this.#prepare(text, write);
+    prepared.close();
+    return prepared;
   }
 
   async begin(): Promise<void> {

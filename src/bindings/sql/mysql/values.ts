@@ -1,7 +1,9 @@
 // Converts values on their way to the server and back.
 
 import mysql, { type FieldPacket } from "mysql2";
+import type { SchemaObject } from "../../../schema/walk.js";
 import { exactJson, exactNumber, LongNumber } from "../../../util/numbers.js";
+import { BYTES, DECIMAL, INTEGER, LONG_INTEGER, NUMBER, TEXT } from "../schemas.js";
 import { parseJsonColumn, shortestFloat } from "../values.js";
 
 const { TypedParameter, Types } = mysql;
@@ -31,22 +33,53 @@ function numberOfBits(bytes: Buffer, { flags, columnLength: width = 64 }: FieldP
   return exactNumber(isDecimal ? text : String(bits));
 }
 
-/** How to read a column's values other than NULL, if the driver's way will not do. */
-export function readerOf(field: FieldPacket): ((value: unknown) => unknown) | undefined {
-  const { columnType, extendedFormat } = field;
+const BINARY_CHARACTER_SET = 63;
+
+interface Conversion {
+  /** How to read a value other than NULL, if the driver's way will not do. */
+  read?(value: unknown): unknown;
+  /** Of every value other than NULL. */
+  schema: SchemaObject;
+}
+
+export function conversionOf(field: FieldPacket): Conversion {
+  const { columnType, extendedFormat, characterSet } = field;
   // MariaDB's JSON is text with a label.
   switch (extendedFormat === "json" ? Types.JSON : columnType) {
+    case Types.TINY:
+    case Types.SHORT:
+    case Types.INT24:
+    case Types.LONG:
+    case Types.YEAR:
+      return { schema: INTEGER };
     case Types.LONGLONG:
+      return { read: (value) => exactNumber(String(value)), schema: LONG_INTEGER };
     case Types.DECIMAL:
     case Types.NEWDECIMAL:
-      return (value) => exactNumber(String(value));
+      return { read: (value) => exactNumber(String(value)), schema: DECIMAL };
+    // The server has no NaN and no infinity.
     case Types.FLOAT:
-      return (value) => shortestFloat(Number(value));
+      return { read: (value) => shortestFloat(Number(value)), schema: NUMBER };
+    case Types.DOUBLE:
+      return { schema: NUMBER };
     case Types.BIT:
-      return (value) => numberOfBits(value as Buffer, field);
+      return { read: (value) => numberOfBits(value as Buffer, field), schema: LONG_INTEGER };
     case Types.JSON:
-      return (value) => parseJsonColumn(String(value));
+      return { read: (value) => parseJsonColumn(String(value)), schema: {} };
+    // No `format` fits these, which can be 0000-00-00 or 838:59:59.
+    case Types.DATE:
+    case Types.NEWDATE:
+    case Types.DATETIME:
+    case Types.TIMESTAMP:
+    case Types.TIME:
+      return { schema: TEXT };
+    case Types.NULL:
+    case Types.GEOMETRY:
+    case Types.VECTOR:
+      return { schema: {} };
     default:
-      return undefined;
+      return { schema: characterSet === BINARY_CHARACTER_SET ? BYTES : TEXT };
   }
 }
+
+export const readerOf = (field: FieldPacket) => conversionOf(field).read;

@@ -4,7 +4,7 @@ import { types } from "./types.js";
 export interface Step {
   text: string;
   values?: unknown[];
-  /** Only asks for the types of the statement's parameters. */
+  /** Only asks for the types of the statement's parameters and columns. */
   onlyDescribe?: boolean;
   /** Returns false when it wants no more rows. */
   onRow?(columns: string[], values: unknown[], typeIds: number[]): boolean;
@@ -31,6 +31,8 @@ export class Batch implements pg.Submittable {
   /** The command tag, such as `UPDATE 3`, of each step that has completed. */
   readonly tags: string[] = [];
   parameterTypes: number[] = [];
+  /** The columns of the last step that described any. */
+  fields: pg.FieldDef[] = [];
   /** The bytes that have arrived since the last whole row or notice. */
   pendingBytes = 0;
   /** Resolves when the server has answered, with the error if there was one. */
@@ -67,6 +69,7 @@ export class Batch implements pg.Submittable {
   }
 
   handleRowDescription({ fields }: { fields: pg.FieldDef[] }): void {
+    this.fields = fields;
     this.#onRow = this.#steps[this.tags.length]?.onRow;
     this.#columns = fields.map(({ name }) => name);
     this.#typeIds = fields.map(({ dataTypeID }) => dataTypeID);

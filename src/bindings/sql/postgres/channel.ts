@@ -14,7 +14,7 @@ const SLACK_BYTES = 256 * 1024;
 
 export class OversizedError extends ToolError {}
 
-export interface Outcome extends Pick<Batch, "tags" | "parameterTypes" | "isMisread"> {
+export interface Outcome extends Pick<Batch, "tags" | "parameterTypes" | "fields" | "isMisread"> {
   error?: Error;
 }
 
@@ -53,7 +53,13 @@ export class Channel {
     return new Promise((resolve) => {
       // The tags are copied, because steps that complete after an interruption must not count.
       const settle = (error?: Error) =>
-        resolve({ tags: [...batch.tags], parameterTypes: batch.parameterTypes, isMisread: batch.isMisread, error });
+        resolve({
+          tags: [...batch.tags],
+          parameterTypes: batch.parameterTypes,
+          fields: batch.fields,
+          isMisread: batch.isMisread,
+          error,
+        });
       this.#running = { batch, maxBytes, interrupt: settle };
       void batch.answered.then((error) => {
         this.#running = undefined;

@@ -1,3 +1,4 @@
+import type { StatementTypes } from "../../../manifest/infer/record.js";
 import { inDoubt } from "../../../util/errors.js";
 import { own } from "../../../util/json.js";
 import {
@@ -38,6 +39,7 @@ export function driver(url: string, { root }: DriverOptions): Driver {
     maxLinks: 10,
     idleMilliseconds: 10_000,
     describe,
+    tableTypes: async (read) => (await import("./table-types.js")).tableTypes(read),
     checkAdHoc,
     async connect(signal) {
       try {
@@ -97,7 +99,7 @@ class PostgresLink implements Link {
     const text = textOf(query);
     if (query.isAdHoc) refuseAllButQueries(text);
     const hasList = query.values.some(Array.isArray);
-    const values = driverValues(query.values, hasList ? await this.#describe(text) : []);
+    const values = driverValues(query.values, hasList ? (await this.#describe(text)).parameterTypes : []);
     const collector = new RowCollector(query);
     let typeIds: number[] = [];
     const onRow: Step["onRow"] = (columns, row, ids) => {
@@ -125,16 +127,29 @@ class PostgresLink implements Link {
     return { ...result, changes: Number(/\d+$/.exec(tag)?.[0] ?? 0) };
   }
 
-  async prepare(statement: Filled, write: boolean): Promise<void> {
+  async prepare(statement: Filled, write: boolean): Promise<StatementTypes> {
     const text = textOf(statement);
     const keyword = openingOf(text, 1);
     if (keyword === "copy" && /\b(to|from)\s+std(in|out)\b/i.test(text)) throw new Error(NO_COPY);
-    await this.#describe(text);
-    if (write || !CAN_EXPLAIN.test(keyword)) return;
-    const query = { ...statement, write, ...UNBOUNDED };
+    const described = await this.#describe(text);
+    if (!write && CAN_EXPLAIN.test(keyword)) await this.#refuseWrites(statement);
+    const { statementTypes } = await import("./statement-types.js");
+    return statementTypes(statement, described, {
+      read: async (text) => (await this.run({ pieces: [text], values: [], write: false, ...UNBOUNDED })).rows,
+      describe: (values) =>
+        this.#describe(textOf({ ...statement, values })).catch((error) => {
+          // These classes are for a statement that makes no sense with such values. Any other failure says nothing of them.
+          if (!/^(42|22|0A)/.test(error.code)) throw error;
+          return undefined;
+        }),
+    });
+  }
+
+  async #refuseWrites(statement: Filled): Promise<void> {
+    const query = { ...statement, write: false, ...UNBOUNDED };
     const plan = new RowCollector(query);
     const explain: Step = {
-      text: `explain (format json) ${text}`,
+      text: `explain (format json) ${textOf(statement)}`,
       values: statement.values.map(() => null),
       onRow: (columns, row) => plan.add(columns, row),
     };
@@ -202,12 +217,12 @@ class PostgresLink implements Link {
     return this.reset().catch(() => void this.close());
   }
 
-  /** Has the server check a statement, and returns the type that it infers for each parameter. */
-  async #describe(text: string): Promise<number[]> {
+  /** Has the server check a statement, and say which types it infers for the parameters and the columns. */
+  async #describe(text: string): Promise<Outcome> {
     const outcome = await this.#channel.send([{ text, onlyDescribe: true }]);
     // The error may be the server's last word, and the reset finds that out.
     if (outcome.error) this.#isClean = false;
-    return succeeded(outcome).parameterTypes;
+    return succeeded(outcome);
   }
 
   /** The statement's `onRow` fills `result`. */

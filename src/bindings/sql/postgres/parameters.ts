@@ -9,15 +9,18 @@ function typeOf(value: unknown): string | undefined {
   return !Number.isSafeInteger(value) ? "numeric" : Math.abs(value) < 2 ** 31 ? "integer" : "bigint";
 }
 
+/** Whether the statement itself gives this value a type. */
+export const isCast = (pieces: string[], index: number) =>
+  /^\s*::/.test(pieces[index + 1] ?? "") || /\bcast\s*\(\s*$/i.test(pieces[index] ?? "");
+
 /**
  * Joins a statement with `$n` placeholders, casting them where needed. Without a cast, PostgreSQL would read the 2 in
  * `list -> $1` as the key "2", and could not infer a type for `$1 is null`.
  */
 export function textOf({ pieces, values }: Filled): string {
   return joinPieces(pieces, (position, following) => {
-    const isCast = /^\s*::/.test(following) || /\bcast\s*\(\s*$/i.test(pieces[position - 1] ?? "");
     const type = typeOf(values[position - 1]) ?? (/^\s+is\s+(not\s+)?null\b/i.test(following) ? "text" : undefined);
-    return type && !isCast ? `($${position}::${type})` : `$${position}`;
+    return type && !isCast(pieces, position - 1) ? `($${position}::${type})` : `$${position}`;
   });
 }
 

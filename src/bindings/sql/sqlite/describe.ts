@@ -13,6 +13,9 @@ const DETAILS = `select m.name,
       from (select * from pragma_foreign_key_list(m.name) order by id desc, seq)) as links
   from sqlite_master m where`;
 
+/** Whether column `c` of table `t` is its rowid, which is never NULL. Any other primary key has an index. */
+export const IS_ROWID = "(c.pk = 1 and not exists (select 1 from pragma_index_list(t.name) where origin = 'pk'))";
+
 type Columns = { name: string; type: string; notNull: number; key: number }[];
 type Links = { id: number; table: string; from: string; to: string | null }[];
 

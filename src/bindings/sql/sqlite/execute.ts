@@ -6,9 +6,10 @@ import type { Query, Rows } from "../dialect.js";
 import { NEEDS_WRITE } from "../errors.js";
 import { RowCollector } from "../rows.js";
 import { type Filled, joinPieces } from "../statement.js";
-import { decodeText, textParameter, withEncodedText } from "./exact-text.js";
+import { textParameter, withEncodedText } from "./exact-text.js";
 import type { Connection } from "./library.js";
 import { withBackticks } from "./tokens.js";
+import { fromColumn } from "./values.js";
 
 const fitsInteger = (text: string) => /^-?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
 
@@ -18,12 +19,6 @@ function toParameter(value: unknown): unknown {
   if (value instanceof LongNumber || typeof value === "bigint")
     return fitsInteger(String(value)) ? BigInt(String(value)) : String(value);
   return Array.isArray(value) ? exactJson(value) : (value ?? null);
-}
-
-function fromColumn(value: unknown, isEncoded: boolean): unknown {
-  if (typeof value === "string") return isEncoded ? decodeText(value) : value;
-  if (typeof value === "bigint") return Number.isSafeInteger(Number(value)) ? Number(value) : new LongNumber(value);
-  return typeof value === "number" && !Number.isFinite(value) ? String(value) : value;
 }
 
 export function counter(database: Connection, name: "changes" | "total_changes"): number {

@@ -14,6 +14,7 @@ export function driver(url: string, { root }: DriverOptions): Driver {
     probe: "select * from sqlite_master",
     maxLinks: 8,
     describe,
+    tableTypes: async (read, prepare) => (await import("./table-types.js")).tableTypes(read, prepare),
     async connect() {
       if (!existsSync(file))
         throw new UpstreamError(

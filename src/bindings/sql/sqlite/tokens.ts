@@ -1,6 +1,6 @@
 // Reads a statement that SQLite has already accepted.
 
-import { type Lexeme, rewrite, SQLITE, type Syntax, tokenize } from "../lexer.js";
+import { type Lexeme, rewrite, SQLITE, type Syntax, tokenize, wordsOf } from "../lexer.js";
 
 /** Each name is one token here, even if it holds a doubled quote or letters beyond ASCII. */
 const SYNTAX: Syntax = {
@@ -21,6 +21,9 @@ export function outerTokens(text: string): Lexeme[] {
   }
   return tokens;
 }
+
+/** Every token other than the comments, in lower case. */
+export const allWords = (text: string) => wordsOf(text, SYNTAX);
 
 export const quoted = (name: string) => `\`${name.replaceAll("`", "``")}\``;
 

@@ -7,10 +7,11 @@ import { inDoubt, messageOf } from "../../../util/errors.js";
 import type { Query, Rows } from "../dialect.js";
 import { SQLITE, wordsOf } from "../lexer.js";
 import { type Filled, openingOf } from "../statement.js";
-import { answerJobs, type Job } from "../worker/jobs.js";
+import { answerJobs, type Job, type Result } from "../worker/jobs.js";
 import { refuseAllButQueries } from "./ad-hoc.js";
 import { counter, execute, prepare } from "./execute.js";
 import { type Connection, connect } from "./library.js";
+import { statementTypes } from "./statement-types.js";
 
 const SQLITE_READONLY_ROLLBACK = 776;
 /** A pragma can take effect as soon as it is prepared, even under `explain`. */
@@ -123,15 +124,17 @@ function run(database: Connection, query: Query): Rows {
   }
 }
 
-function perform(job: Job): Rows | undefined {
+function perform(job: Job): Result {
   switch (job.kind) {
     case "run":
       if (job.query.isAdHoc) refuseAllButQueries(job.query.pieces.join(""));
       if (!transaction) refuseLastRowid(job.query.pieces.join("?"));
       return withConnection(job.query, job.query.write, (database) => run(database, job.query));
     case "prepare":
-      withConnection(job.statement, job.write, (database) => prepare(database, job.statement, job.write));
-      break;
+      return withConnection(job.statement, job.write, (database) => {
+        prepare(database, job.statement, job.write);
+        return statementTypes(database, job.statement);
+      });
     case "begin":
       forgetHistory();
       // A transaction that asked for its write lock later could be refused at once, with no wait.
@@ -153,7 +156,7 @@ function perform(job: Job): Rows | undefined {
 }
 
 /** A writer that was killed leaves a journal, and nothing can be read until a connection that may write plays it back. */
-function performAfterRecovery(job: Job): Rows | undefined {
+function performAfterRecovery(job: Job): Result {
   try {
     return perform(job);
   } catch (error) {

@@ -1,6 +1,7 @@
 // What passes between a `WorkerLink` and its worker, and the worker's side of that.
 
 import { parentPort } from "node:worker_threads";
+import type { StatementTypes } from "../../../manifest/infer/record.js";
 import { InDoubtError, messageOf } from "../../../util/errors.js";
 import type { Query, Rows, SavepointVerb } from "../dialect.js";
 import type { Filled } from "../statement.js";
@@ -11,6 +12,9 @@ export type Job =
   | { kind: "savepoint"; verb: SavepointVerb; name: string }
   | { kind: "begin" | "commit" | "rollback" };
 
+/** Rows for `run`, types for `prepare`, and otherwise nothing. */
+export type Result = Rows | StatementTypes | undefined;
+
 export interface WorkerState {
   inTransaction: boolean;
   /** Whether the worker holds something that only its exit is sure to undo, such as a setting or an attached file. */
@@ -18,7 +22,7 @@ export interface WorkerState {
 }
 
 export interface Reply extends WorkerState {
-  result?: Rows;
+  result?: Result;
   error?: string;
   /** Whether a job that failed may have left some of its changes in place. */
   mayHaveWritten?: boolean;
@@ -32,7 +36,7 @@ export type Message = Reply | "ready";
  * does not free its locks.
  */
 export function answerJobs(
-  perform: (job: Job) => Promise<Rows | undefined> | Rows | undefined,
+  perform: (job: Job) => Promise<Result> | Result,
   stateNow: () => WorkerState,
   explain = messageOf,
   close = () => {},

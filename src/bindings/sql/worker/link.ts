@@ -1,8 +1,9 @@
+import type { StatementTypes } from "../../../manifest/infer/record.js";
 import { inDoubt, messageOf } from "../../../util/errors.js";
 import type { Link, Query, Rows, SavepointVerb } from "../dialect.js";
 import type { Filled } from "../statement.js";
 import { type Host, type Script, type Start, startProcess, startThread } from "./hosts.js";
-import type { Job, Reply, WorkerState } from "./jobs.js";
+import type { Job, Reply, Result, WorkerState } from "./jobs.js";
 import type { Turns } from "./turns.js";
 
 interface WorkerOptions extends Script {
@@ -39,8 +40,8 @@ export class WorkerLink implements Link {
     return (await this.#send({ kind: "run", query }, commits)) as Rows;
   }
 
-  async prepare(statement: Filled, write: boolean): Promise<void> {
-    await this.#send({ kind: "prepare", statement, write });
+  async prepare(statement: Filled, write: boolean): Promise<StatementTypes> {
+    return (await this.#send({ kind: "prepare", statement, write })) as StatementTypes;
   }
 
   async begin(): Promise<void> {
@@ -85,7 +86,7 @@ export class WorkerLink implements Link {
   }
 
   /** `commits` says that this job can change the file for good. */
-  async #send(job: Job, commits = false): Promise<Rows | undefined> {
+  async #send(job: Job, commits = false): Promise<Result> {
     if (!this.isOpen) throw new Error(this.#ended);
     this.#turn ??= this.options.turns?.take(commits || job.kind === "begin");
     let isSent = false;
