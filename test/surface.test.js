@@ -62,7 +62,7 @@ test("the verbs and their flags", () => {
     "bundle --root --dotenv --json --out --include --server-json --mcp-name --download-url",
     "call <tool> [key=value...] --root --dotenv --json --input --user",
     "check --root --dotenv --json --live --clients --strict --github",
-    "codegen --root --json --check",
+    "codegen --root --dotenv --json --check --live",
     "complete <name> <key=value...> --root --dotenv --json",
     "dev --root --dotenv --port --no-open",
     "diff <base> --root --json",

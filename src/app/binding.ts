@@ -1,7 +1,8 @@
 import type { Context, Env, HandlerContext } from "../api/context.js";
+import type { ColumnType, RecordedStatement } from "../manifest/infer/record.js";
 import type { BindingSyntax, SourceSyntax } from "../manifest/syntax.js";
 import type { Scope } from "../manifest/template.js";
-import type { Action, Entry, Limits, ProjectPaths } from "../manifest/types.js";
+import type { Action, Entry, Limits, Manifest, ProjectPaths } from "../manifest/types.js";
 import type { Finding } from "../util/diagnostic.js";
 import type { Dict } from "../util/json.js";
 import type { Call, Next } from "./call.js";
@@ -98,6 +99,16 @@ export interface Binding<Spec = unknown, SourceSpec = unknown, Opened extends Co
   watch?(spec: Spec, context: BindContext<Opened>, scope: Scope, onChange: () => void): (() => void) | undefined;
   /** For `check --live`: throws if a call could not work. It changes nothing. */
   probe?(spec: Spec, context: BindContext<Opened>, signal: AbortSignal): Promise<unknown>;
+  /** For `codegen --live`: asks the source for the types that `typeOf` later finds in the record. It changes nothing. */
+  describer?: {
+    tables(source: Opened, signal: AbortSignal): Promise<Dict<ColumnType[]>>;
+    statement(
+      spec: Spec,
+      within: { manifest: Manifest; entry: Entry },
+      source: Opened,
+      signal: AbortSignal,
+    ): Promise<RecordedStatement | undefined>;
+  };
 }
 
 /** The values that a template's references are looked up in. */

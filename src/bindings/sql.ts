@@ -78,4 +78,14 @@ export const sql: Binding<SqlSpec, SqlSourceSpec, Database> = {
   },
 
   probe: async (...args) => (await import("./sql/probe.js")).probe(...args),
+
+  describer: {
+    tables: async (...args) => (await import("./sql/record.js")).recordTables(...args),
+    statement: async (...args) => (await import("./sql/record.js")).recordStatement(...args),
+  },
+
+  async typeOf(spec, context) {
+    if (!context.record || spec.query === undefined) return undefined;
+    return (await import("./sql/type-of.js")).typeOf(spec, context);
+  },
 };

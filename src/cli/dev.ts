@@ -1,7 +1,9 @@
 import { spawn } from "node:child_process";
 import { Redactor } from "../app/redact.js";
+import { hasRecord, RECORD_FILE } from "../manifest/infer/record.js";
 import { loadManifest } from "../manifest/load.js";
-import { formatDiagnostics } from "../manifest/report.js";
+import { formatDiagnostics, ManifestError } from "../manifest/report.js";
+import type { ProjectPaths } from "../manifest/types.js";
 import { features } from "../node/features.js";
 import { guardProcess, guardStdout } from "../node/guard.js";
 import { listen } from "../node/http.js";
@@ -11,6 +13,7 @@ import { watchProject } from "../node/watch.js";
 import { planCodegen, writeFiles } from "../tooling/codegen/index.js";
 import { createPlayground } from "../tooling/playground/endpoint.js";
 import { ProjectState } from "../tooling/playground/state.js";
+import { recordTypes } from "../tooling/record/index.js";
 import { hasErrors } from "../util/diagnostic.js";
 import { messageOf } from "../util/errors.js";
 import type { CommonOptions } from "./output.js";
@@ -19,6 +22,9 @@ interface Options extends CommonOptions {
   port?: number;
   open: boolean;
 }
+
+/** Each reload waits this long for a database that does not answer. */
+const PATIENCE_MS = 3000;
 
 /** Only stale files are written, so the reload that a write sets off writes nothing. Gives what went wrong. */
 async function regenerate(root: string): Promise<string> {
@@ -35,6 +41,24 @@ async function regenerate(root: string): Promise<string> {
     console.error(fault);
     return fault;
   }
+}
+
+/** Keeps a record of types current, if the project has one. Gives what went wrong. */
+async function rerecord(paths: ProjectPaths): Promise<string> {
+  if (!hasRecord(paths.root)) return "";
+  let fault = "";
+  try {
+    const { drift, faults } = await recordTypes(paths, { patience: PATIENCE_MS });
+    if (drift.length > 0) console.error(`toolsheet: wrote ${RECORD_FILE}`);
+    if (faults.length > 0) fault = formatDiagnostics(paths.root, faults);
+  } catch (error) {
+    // The load that follows reports the manifest's errors.
+    if (!(error instanceof ManifestError)) fault = messageOf(error);
+  }
+  if (!fault) return "";
+  fault = `${RECORD_FILE} may be out of date:\n${fault}`;
+  console.error(fault);
+  return fault;
 }
 
 function openBrowser(url: string): void {
@@ -70,9 +94,9 @@ export default async function dev(options: Options): Promise<number> {
     redactor,
     waitForFix: true,
     async beforeLoad() {
-      const fault = await regenerate(root);
+      const faults = [await rerecord(paths), await regenerate(root)];
       const { diagnostics } = await inspectProject(paths, { compile: true });
-      findings = [fault, diagnostics.length > 0 ? formatDiagnostics(root, diagnostics) : ""].filter(Boolean);
+      findings = [...faults, diagnostics.length > 0 ? formatDiagnostics(root, diagnostics) : ""].filter(Boolean);
     },
     onReload(error) {
       console.error(error ? `${messageOf(error)}\ntoolsheet: waiting for an edit` : "toolsheet: reloaded");

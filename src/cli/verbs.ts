@@ -100,7 +100,13 @@ export const VERBS: Verb[] = [
     usage: "codegen",
     description: "write the handlers' types, and a stub for each missing handler",
     example: "codegen --check",
-    options: [root, json, option("--check", "write nothing, and fail if anything is stale")],
+    options: [
+      root,
+      dotenv,
+      json,
+      option("--check", "write nothing, and fail if anything is stale"),
+      option("--live", "first have each database describe its statements and tables"),
+    ],
     load: () => import("./codegen.js"),
   },
   {

@@ -5,7 +5,7 @@ import { type Diagnostic, diagnostic, type Place } from "../util/diagnostic.js";
 import { messageOf, ProbeError } from "../util/errors.js";
 
 const PROBE_MS = 15_000;
-const DOWN = { code: "source-down", hint: "Check its address and credentials, and that it is running." };
+export const DOWN = { code: "source-down", hint: "Check its address and credentials, and that it is running." };
 
 /** Reaches each source, and asks each binding whether it could run. */
 export async function probe({ current, redactor }: App): Promise<Diagnostic[]> {

@@ -14,8 +14,9 @@ const examples = [...readDoc("docs/diagnostics.md").matchAll(/^- `([\w-]+)`(.*(?
 );
 const manifestOf = (example) => IN_WORDS[example] ?? example.replace(/^```yaml|^`|`+$/g, "");
 
-// This one needs a server, so the tests of `settings` show it.
-test.each(examples.filter(([code]) => code !== "unguarded-rows"))(
+// These need a server or a record of types, so the tests of `settings` and of `codegen --live` show them.
+const SHOWN_ELSEWHERE = ["unguarded-rows", "bad-record", "stale-record", "wrong-type"];
+test.each(examples.filter(([code]) => !SHOWN_ELSEWHERE.includes(code)))(
   "the example of %s gives that code alone",
   async (code, example) => {
     const root = project({

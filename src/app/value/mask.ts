@@ -14,7 +14,7 @@ export function jsonIn(text: unknown): unknown {
 }
 
 /** A repeated column gets a number, as in `email_2`. Within a view SQLite writes `email:1`, which can be repeated too. */
-function namesOf(key: string): string[] {
+export function namesOf(key: string): string[] {
   const unnumbered = key.replace(/_\d+$/, "");
   return [key, unnumbered, unnumbered.replace(/:\d+$/, "")];
 }

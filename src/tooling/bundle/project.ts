@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { isAbsolute, posix, resolve } from "node:path";
 import { filesIn } from "../../bindings/file/tree.js";
 import { manifestFiles } from "../../manifest/files.js";
+import { hasRecord, RECORD_FILE } from "../../manifest/infer/record.js";
 import type { Manifest } from "../../manifest/types.js";
 import { findPackage } from "../../node/modules/files.js";
 import { UserError } from "../../util/errors.js";
@@ -62,6 +63,7 @@ export function carryProject(manifest: Manifest, include: string[], { contents, 
   const served = servedFolders(manifest);
   for (const path of served) if (existsSync(resolve(root, path))) carryNamed(path, true);
   for (const path of manifestFiles(root)) carry(path);
+  if (hasRecord(root)) carry(RECORD_FILE);
   for (const { path, exported } of manifest.dependencies) {
     if (exported && isAbsolute(path))
       throw new UserError(`The handler ${path} has an absolute path. Write it relative to the root.`);

@@ -2,6 +2,7 @@ import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { MANIFEST_FOLDER } from "../../manifest/files.js";
+import { RECORD_FILE } from "../../manifest/infer/record.js";
 import { messageOf, UserError } from "../../util/errors.js";
 
 function git(root: string, args: string[], input?: string) {
@@ -73,7 +74,8 @@ export function copyManifest(root: string, tree: string, target: string): void {
       if (type === "symlink") {
         throw new UserError(`${path} links outside the repository. Compare with a copy of the project's folder.`);
       }
-      if (type === "blob" && /\.ya?ml$/i.test(path)) write(join(target, path.slice(prefix.length)), content);
+      if (type === "blob" && (/\.ya?ml$/i.test(path) || path === prefix + RECORD_FILE))
+        write(join(target, path.slice(prefix.length)), content);
       if (type !== "tree" || seen.has(id)) return [];
       seen.add(id);
       return String(read(root, ["ls-tree", "-r", "-z", "--name-only", "--full-tree", id]))
