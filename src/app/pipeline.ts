@@ -8,6 +8,7 @@ import { concurrency } from "./stages/concurrency.js";
 import { confirm } from "./stages/confirm.js";
 import { csv } from "./stages/csv.js";
 import { deadline } from "./stages/deadline.js";
+import { decimals } from "./stages/decimals.js";
 import { mask } from "./stages/mask.js";
 import { maskAgain } from "./stages/mask-again.js";
 import { middleware } from "./stages/middleware.js";
@@ -45,6 +46,7 @@ export function operationPipeline(operation: Operation, context: StageContext, a
     middleware, // The author's own policy. It may change the input, so it comes before the person approves that.
     confirm, // Asks the person.
     ...at("dispatch"), // Tasks: pauses the confirmed call, to go on in the background.
+    decimals, // Gives a database's numbers the JSON type that `output` asks for.
   ];
   return compose(
     stages.map((make) => make(operation, context)),

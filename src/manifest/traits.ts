@@ -38,6 +38,8 @@ export interface Traits extends Needs {
   gives?: "text" | "row" | "rows" | "changes";
   /** Its value is the author's own text or file, which need not be JSON under an inherited mask. */
   verbatim?: "text" | "file";
+  /** Its numbers are exact, and come as text when they are long, unless the tool's `output` says otherwise. */
+  hasDecimals?: boolean;
   /** It runs a statement that the caller wrote. */
   adHoc?: boolean;
   /** It sends a request or starts a program, for which a test's `reply` can stand in. */

@@ -10,6 +10,7 @@ export const traits = ({ source, write, one, adHoc }: SqlSpec): Traits => ({
   source,
   readOnly: !write,
   gives: one ? "row" : write ? "changes" : "rows",
+  hasDecimals: true,
   adHoc: adHoc !== undefined,
 });
 
