@@ -18,6 +18,7 @@ export const call: Binding<{ tool: string; arguments?: Dict; partial?: boolean }
 
   check: (spec, checker) => checker.data(spec.arguments, ["arguments"], "whole"),
   calleeOf: (spec) => spec,
+  typeOf: async ({ tool }, { typeOfTool }) => typeOfTool(tool),
 
   bind(spec, { callTool }) {
     const fill = spec.arguments && compileData(spec.arguments);

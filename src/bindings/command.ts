@@ -96,6 +96,11 @@ export const command: Binding<CommandSpec> = {
     packages: ["cross-spawn", "which"],
   }),
 
+  async typeOf({ parse }) {
+    if (parse === "lines") return { schema: { type: "array", items: { type: "string" } }, root: {} };
+    return parse === undefined ? { schema: { type: "string" }, root: {} } : undefined;
+  },
+
   async bind(
     { run: [program, ...written], allowDash = [], ok = [0], parse, ...spec },
     { root, limits, secrets, door, mayWrite },

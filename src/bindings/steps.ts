@@ -25,6 +25,7 @@ export const steps: Binding<Dict<Dict>> = {
       checker.report([], { code: "bad-value", message: "steps is empty", hint: "Give at least one step." });
   },
   stepsOf: (spec) => spec,
+  typeOf: async (_spec, { typeOfReference }) => typeOfReference({ path: ["steps"], text: "${steps}" }),
 
   bind: async (_spec, bound) => (await import("./steps/run.js")).stepsHandler(bound),
 };

@@ -12,6 +12,7 @@ export const text: Binding<string> = {
   check: (spec, checker) => void checker.template(spec, [], "never"),
 
   traits: (spec) => ({ readOnly: true, verbatim: "text", gives: MAY_BE_JSON.test(spec) ? undefined : "text" }),
+  typeOf: async () => ({ schema: { type: "string" }, root: {} }),
 
   bind(spec) {
     const template = parseTemplate(spec);

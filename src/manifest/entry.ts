@@ -17,7 +17,7 @@ import { type Entry, type Kind, readCacheHints } from "./types.js";
 /** An entry as its author wrote it, after it has been checked against the format. */
 interface Written extends Dict, WrittenPolicy {
   input?: SchemaObject;
-  output?: SchemaObject;
+  output?: SchemaObject | "infer";
   uri?: string;
   portable?: boolean;
   complete?: Dict<Dict>;
@@ -105,6 +105,10 @@ function describeTool(
   if (written.as) {
     const message = "a tool with an `output` gives JSON, so it cannot give CSV";
     ctx.report([...path, "as"], { code: "bad-value", message, hint: "Keep one of the two.", atKey: true });
+  }
+  if (written.output === "infer") {
+    entry.inferredOutput = { isPortable: isPortable(ctx, written) };
+    return;
   }
   const output = checkSchema(written.output, ctx.schemas, under(ctx.report, ...path, "output"), true);
   entry.output = output.schema;

@@ -265,7 +265,10 @@ export function manifestFormat(syntax: Syntax): Format {
   const complete = mapOf(record(actionFor()), "For each argument, a binding that gives its completions.");
 
   const tool = entry("tool", {
-    output: schemaObject("The JSON Schema of the result, which is then checked and sent as structured content."),
+    output: {
+      description: "The JSON Schema of the result, which is then checked and sent as structured content.",
+      anyOf: [{ $ref: "#/$defs/schemaObject" }, oneOf(["infer"], "Derives the schema from the binding and `select`.")],
+    },
     annotations: toolAnnotations,
     internal: flag("Hides it from clients. Other tools and tests can still call it."),
     portable,

@@ -1,5 +1,5 @@
 import { basename, resolve } from "node:path";
-import { byPlace, type Diagnostic, type Place } from "../util/diagnostic.js";
+import { byPlace, type Diagnostic, hasErrors, type Place } from "../util/diagnostic.js";
 import { type Dict, mapValues, own, pick } from "../util/json.js";
 import { toMilliseconds, toRate } from "../util/units.js";
 import { readCache, writeCache } from "./cache.js";
@@ -35,7 +35,7 @@ export async function loadManifest(
   root: string,
   syntax: Syntax,
   dotenv?: string,
-  _options: LoadOptions = {},
+  { isRecording }: LoadOptions = {},
 ): Promise<Loaded> {
   const cached = readCache(root);
   let compile: ((file: string) => PendingFile) | undefined;
@@ -59,7 +59,10 @@ export async function loadManifest(
   if (compile) writeCache(root, results);
   const { manifest, diagnostics } = await assemble({ root, dotenv }, Object.values(results), declared, syntax);
   const linked = syntax.extensions.flatMap(({ link }) => link?.(manifest.entries) ?? []);
-  return { manifest, diagnostics: [...diagnostics, ...linked, ...checkTrading(manifest, syntax)].sort(byPlace) };
+  const all = [...diagnostics, ...linked, ...checkTrading(manifest, syntax)];
+  const infers = !hasErrors(all) && manifest.entries.some(({ inferredOutput }) => inferredOutput);
+  const uninferred = infers ? await (await import("./infer/index.js")).inferOutputs(manifest, syntax) : [];
+  return { manifest, diagnostics: all.concat(isRecording ? [] : uninferred).sort(byPlace) };
 }
 
 const isCurrent = (root: string, file: string, { stamp, reads = {} }: CompiledFile) =>

@@ -100,6 +100,8 @@ export interface ExtensionSyntax {
   compile?(entry: Entry, checker: EntryChecker): void;
   /** The checks that span files. They run at each load. */
   link?(entries: Entry[]): Diagnostic[];
+  /** Checks an entry that has `settings` and no written `output` against the type of its value. Paths start at the entry. */
+  checkType?(entry: Entry, type: ValueType, report: Report): Promise<void>;
   folders?: Dict<FolderSyntax>;
   /** The key that lets an entry run after its request has ended, and so without the caller's token. */
   backgroundKey?: string;

@@ -51,6 +51,15 @@ export const holdsMasked = (text: string) => text.toLowerCase().includes(MASKED)
 export const maskedFields = (masks: Mask[] = []) =>
   new Set(masks.flatMap(({ fields }) => fields.map((field) => field.toLowerCase())));
 
+/** A repeated column gets a number, as in `email_2`. Within a view SQLite writes `email:1`, which can be repeated too. */
+export function namesOf(key: string): string[] {
+  const unnumbered = key.replace(/_\d+$/, "");
+  return [key, unnumbered, unnumbered.replace(/:\d+$/, "")];
+}
+
+export const isMaskedKey = (key: string, fields: Set<string>) =>
+  namesOf(key.toLowerCase()).some((name) => fields.has(name));
+
 export interface Limits {
   /** Characters of text in a tool's result. */
   result: number;
@@ -108,6 +117,8 @@ export interface Entry {
   /** The input schema. Both it and `output` are in canonical form. */
   input: SchemaObject;
   output?: SchemaObject;
+  /** Set by `output: infer`. The load then fills in `output`. */
+  inferredOutput?: { isPortable: boolean };
   /** Whether the output is not an object, and so is sent as `{ result }`. */
   wrapsOutput?: boolean;
   /** A resource's URI or URI template. */

@@ -1,5 +1,6 @@
 // Finds masked fields in a body.
 
+import { isMaskedKey } from "../../manifest/types.js";
 import { parseJson } from "../../util/json.js";
 import { exactJson, parseExactJson } from "../../util/numbers.js";
 import { Hidden, mapChildren } from "./facts.js";
@@ -11,12 +12,6 @@ const OPENS_JSON = /^(\{\s*["}]|\[\s*([[\]{"]|(-?\d[\d.eE+-]*|true|false|null)\s
 export function jsonIn(text: unknown): unknown {
   const trimmed = typeof text === "string" ? text.trim() : "";
   return OPENS_JSON.test(trimmed) && /[\]}]/.test(trimmed.slice(-1)) ? parseJson(trimmed, parseExactJson) : undefined;
-}
-
-/** A repeated column gets a number, as in `email_2`. Within a view SQLite writes `email:1`, which can be repeated too. */
-export function namesOf(key: string): string[] {
-  const unnumbered = key.replace(/_\d+$/, "");
-  return [key, unnumbered, unnumbered.replace(/:\d+$/, "")];
 }
 
 /** Matches any lower-case text in which one of these fields could be a key of JSON, however that is escaped. */
@@ -33,11 +28,7 @@ export function masker(fields: Set<string>): (body: unknown) => unknown {
   let found = "";
 
   function isMasked(key: string): boolean {
-    if (!verdicts.has(key))
-      verdicts.set(
-        key,
-        namesOf(key.toLowerCase()).some((name) => fields.has(name)),
-      );
+    if (!verdicts.has(key)) verdicts.set(key, isMaskedKey(key, fields));
     return verdicts.get(key) === true;
   }
 

@@ -1,10 +1,9 @@
 // Finds what does not fit the types that the database gave for a statement.
 
-import { namesOf } from "../../app/value/mask.js";
 import type { TypeContext, ValueType } from "../../manifest/infer/context.js";
 import type { ColumnType, ParameterType } from "../../manifest/infer/record.js";
 import type { Reference } from "../../manifest/template.js";
-import { maskedFields } from "../../manifest/types.js";
+import { maskedFields, namesOf } from "../../manifest/types.js";
 import { choicesOf, composition, schemasAt, typesOf } from "../../schema/inspect.js";
 import { Validator } from "../../schema/validator.js";
 import type { SchemaObject } from "../../schema/walk.js";

@@ -3,8 +3,12 @@
 import type { Diagnostic } from "../../util/diagnostic.js";
 import type { Syntax } from "../syntax.js";
 import type { Action, Entry, Manifest } from "../types.js";
+import { ActionTypes, toValueType } from "./actions.js";
 import type { ValueType } from "./context.js";
-import type { TypeRecord } from "./record.js";
+import { Findings } from "./findings.js";
+import { checkOutput, setOutput } from "./output.js";
+import { RecordError, readRecord, type TypeRecord } from "./record.js";
+import { ANY, causeIn } from "./type.js";
 
 export type { TypeContext, ValueType } from "./context.js";
 
@@ -23,6 +27,53 @@ export interface Inferred {
   typeOfTool(entry: Entry): ValueType | undefined;
 }
 
-export async function inferTypes(_manifest: Manifest, _syntax: Syntax, _options: InferOptions = {}): Promise<Inferred> {
-  return { diagnostics: [], typeOf: () => undefined, typeOfTool: () => undefined };
+/** A record that cannot be used is reported, and counts as none. */
+function recordIn(root: string): { record?: TypeRecord; faults: Diagnostic[] } {
+  try {
+    return { record: readRecord(root), faults: [] };
+  } catch (error) {
+    if (error instanceof RecordError) return { faults: [error.diagnostic] };
+    throw error;
+  }
+}
+
+/** It needs a manifest that has loaded without errors, but for those of `output: infer`. */
+export async function inferTypes(manifest: Manifest, syntax: Syntax, options: InferOptions = {}): Promise<Inferred> {
+  const findings = new Findings();
+  const { record, faults } = options.record ? { record: options.record, faults: [] } : recordIn(manifest.root);
+  const { readsDocuments = true } = options;
+  const types = new ActionTypes({ manifest, record, readsDocuments }, syntax, (entry) => findings.reportFor(entry));
+  for (const entry of manifest.entries) {
+    await types.add(entry);
+    const report = findings.reportFor(entry);
+    const declared = entry.inferredOutput ? undefined : entry.output;
+    const value = declared || entry.settings ? types.ofEntry(entry) : undefined;
+    if (declared && value) checkOutput(declared, value.type, report);
+    const undeclared = declared ? undefined : toValueType(value);
+    if (undeclared) for (const { checkType } of syntax.extensions) await checkType?.(entry, undeclared, report);
+  }
+  return {
+    diagnostics: [...faults, ...(await findings.locate(manifest.root, syntax))],
+    typeOf: (action) => toValueType(types.of(action)),
+    typeOfTool: (entry) => toValueType(types.ofTool(entry)),
+  };
+}
+
+/** Gives each tool with `output: infer` its schema, or else an error. Other findings are left to `inferTypes`. */
+export async function inferOutputs(manifest: Manifest, syntax: Syntax): Promise<Diagnostic[]> {
+  const findings = new Findings();
+  const { record, faults } = recordIn(manifest.root);
+  if (faults.length > 0) return faults;
+  const types = new ActionTypes({ manifest, record, readsDocuments: false }, syntax, () => () => {});
+  for (const entry of manifest.entries.filter(({ inferredOutput }) => inferredOutput)) {
+    await types.add(entry);
+    const { type = ANY } = types.ofEntry(entry) ?? {};
+    const cause = causeIn(type);
+    if (!cause) setOutput(entry, type);
+    else {
+      const message = `the output of "${entry.name}" cannot be inferred: ${cause.message}`;
+      findings.reportFor(entry)(["output"], { code: "cannot-infer", message, hint: cause.hint });
+    }
+  }
+  return findings.locate(manifest.root, syntax);
 }

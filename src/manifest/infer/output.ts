@@ -1,0 +1,47 @@
+// A tool's `output`: checks one that is written, and derives one for `output: infer`.
+
+import { canonicalize } from "../../schema/canonical.js";
+import { typesOf } from "../../schema/inspect.js";
+import { asObject, type Schema, type SchemaObject } from "../../schema/walk.js";
+import type { Report } from "../../util/diagnostic.js";
+import { formatPath, own, type Path } from "../../util/json.js";
+import { advertise } from "../listing.js";
+import type { Entry } from "../types.js";
+import { typeOfRoot } from "./actions.js";
+import { mismatches } from "./mismatch.js";
+import { toSchema } from "./to-schema.js";
+import type { Type } from "./type.js";
+
+/** Where a part of the value is described, as far as that is written in place. */
+function placeIn(schema: Schema | undefined, [key, ...rest]: Path): Path {
+  if (key === undefined || typeof schema !== "object") return [];
+  if (typeof key === "number") return ["items", ...placeIn(schema.items, rest)];
+  return ["properties", key, ...placeIn(own(schema.properties, key), rest)];
+}
+
+export function checkOutput(output: SchemaObject, value: Type, report: Report): void {
+  for (const { path, message, ...rest } of mismatches(value, typeOfRoot(output))) {
+    const subject = path.length > 0 ? `"${formatPath(path).replaceAll("[0]", "[]")}"` : "the value";
+    report(["output", ...placeIn(output, path)], {
+      ...rest,
+      code: "bad-output",
+      message: `${subject} ${message}`,
+      atKey: true,
+    });
+  }
+}
+
+export function setOutput(entry: Entry, type: Type): void {
+  // A column that a table gains must fail no call, and a list may be cut.
+  const { schema, root } = toSchema(type, true);
+  // This drops the definitions that are not used.
+  const output = canonicalize({ ...asObject(schema), ...root }, { get: () => undefined, names: () => [] }, () => {});
+  entry.output = output.schema;
+  entry.wrapsOutput = String(typesOf(output.schema, output.schema)) !== "object" || undefined;
+  entry.listing.outputSchema = advertise(
+    output.schema,
+    output,
+    entry.inferredOutput?.isPortable === true,
+    entry.wrapsOutput,
+  );
+}
