@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, posix } from "node:path";
 import { type BuildOptions, build, type Plugin } from "esbuild";
 import { builtPackages } from "./cli/launch/built-package.js";
 import { manifestFormat } from "./manifest/format.js";
@@ -98,11 +98,6 @@ for (const path of Object.keys(reached.metafile.inputs).filter((path) => path.en
   copyFileSync(path, path.replace("src", "dist/lib"));
 writeFileSync("dist/index.js", 'export * from "./lib/index.js";\n');
 
-// An app's bundler refuses an import of a package that is not installed, unless `.catch` follows it at once.
-const optionalImport = new RegExp(`import\\("(${Object.keys(peerDependencies).join("|")})"\\)`, "g");
-for (const file of Object.keys(library.metafile.outputs).filter((path) => path.endsWith(".js")))
-  writeFileSync(file, readFileSync(file, "utf8").replace(optionalImport, "$&.catch((error) => Promise.reject(error))"));
-
 // The command: one script, and the modules that load it. The banner lets plain `require` load the script too.
 const { metafile } = await build({
   ...common,
@@ -126,6 +121,18 @@ const map = JSON.parse(readFileSync("dist/bundle.cjs.map", "utf8"));
 for (const [index, source] of map.sources.entries())
   if (source.includes("node_modules")) map.sourcesContent[index] = null;
 writeFileSync("dist/bundle.cjs.map", JSON.stringify(map));
+
+// An app's bundler refuses an import of a package that is not installed, unless `.catch` follows it at once. For the
+// same reason, the library takes a tool's package from dist/packages/.
+const optionalImport = new RegExp(`import\\("(${Object.keys(peerDependencies).join("|")})"\\)`, "g");
+for (const file of Object.keys(library.metafile.outputs).filter((path) => path.endsWith(".js"))) {
+  let text = readFileSync(file, "utf8").replace(optionalImport, "$&.catch((error) => Promise.reject(error))");
+  const folder = posix.relative(posix.dirname(file), "dist/packages");
+  for (const [name, path] of Object.entries(toolPackages))
+    text = text.replace(` from "${path}";`, ` from "${folder}/${name}.cjs";`);
+  writeFileSync(file, text);
+}
+
 const tools = await build({
   ...common,
   // The `main` of jsonc-parser requires its own files in a way that cannot be bundled.

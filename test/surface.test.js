@@ -127,6 +127,7 @@ test("the fixture of steps and policy checks, passes its own tests, and keeps no
 test.each([
   ["results", 3],
   ["forms", 1],
+  ["openapi", 1],
 ])("the fixture of %s passes its own tests", async (name, count) => {
   expect((await toolsheet(join(copyOfFixture(), name), ["test"])).stdout).toContain(`${count} passed, 0 failed`);
 });

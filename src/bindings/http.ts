@@ -1,6 +1,7 @@
 import type { HttpSource } from "../api/sources.js";
 import type { Binding } from "../app/binding.js";
 import { anything, count, flag, listOf, mapOf, matching, oneOf, record, type Shape, text } from "../manifest/shape.js";
+import { own } from "../util/json.js";
 import { lazy } from "../util/memoize.js";
 import { checkSource, checkSpec } from "./http/check.js";
 import type { HttpClient } from "./http/client.js";
@@ -10,6 +11,7 @@ import { tlsShape } from "./http/tls-spec.js";
 import { clientTraits, credentialsOf, JMESPATH, traits } from "./http/traits.js";
 
 const loadHandle = lazy(() => import("./http/handle.js"));
+const loadOpenApi = lazy(() => import("./http/openapi/index.js"));
 
 const member: Shape = { anyOf: [text(), listOf(anything()), mapOf(anything())] };
 const pairs = (description: string): Shape => mapOf({ anyOf: [text(), listOf(member), mapOf(member)] }, description);
@@ -77,6 +79,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
     shape: record(
       {
         url: text("The base URL."),
+        openapi: text("The API's OpenAPI document, from the project's root. `check` and codegen take types from it."),
         headers: mapOf(
           { anyOf: [text(), listOf(text())] },
           "Headers. One whose variable is unset is left out. Of a list, the first whose variables are set is sent.",
@@ -112,6 +115,12 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
 
   check: checkSpec,
   traits,
+
+  async typeOf(spec, context) {
+    const source = own(context.manifest.sources, spec.source ?? "")?.http as HttpSourceSpec | undefined;
+    if (source?.openapi === undefined || !context.readsDocuments) return undefined;
+    return (await loadOpenApi()).typeFromDocument(spec, source, source.openapi, context);
+  },
 
   bind: async (spec, bound) => (await import("./http/call.js")).httpHandler(spec, bound),
 };

@@ -1,13 +1,13 @@
+import { parseDocument } from "../bindings/http/openapi/parse.js";
 import { findRoot } from "../manifest/files.js";
 import { importOpenApi } from "../tooling/import/openapi/index.js";
-import { parseDocument } from "../tooling/import/openapi/parse.js";
 import { absoluteUrl } from "../tooling/import/openapi/security.js";
 import type { UpdateOptions } from "../tooling/import/update/index.js";
 import { UsageError } from "../util/errors.js";
 import type { Dict } from "../util/json.js";
 import { clip, plural, readText } from "../util/text.js";
 import { hasCredentials, quotable } from "../util/url-credentials.js";
-import { runImport } from "./import.js";
+import { rootFor, runImport } from "./import.js";
 import { type CommonOptions, report } from "./output.js";
 
 type Options = CommonOptions & UpdateOptions & { update?: boolean };
@@ -48,5 +48,5 @@ export default function importOpenApiFile(file: string, options: Options): Promi
   if (options.into !== undefined && !options.update) throw new UsageError("--into goes with --update.");
   const document = parseDocument(readText(file), file);
   if (options.update) return runUpdate(document, options);
-  return runImport(options, (existing) => importOpenApi(document, options, existing));
+  return runImport(options, (existing) => importOpenApi(document, options, existing, rootFor(options)));
 }

@@ -12,6 +12,7 @@ const IN_WORDS = {
 const examples = [...readDoc("docs/diagnostics.md").matchAll(/^- `([\w-]+)`(.*(?:\n+ {2}.*)*)/gm)].map(
   ([, code, text]) => [code, text.split("Example:")[1].trim()],
 );
+const LIMIT = { name: "limit", in: "query", required: true, schema: { type: "integer" } };
 const manifestOf = (example) => IN_WORDS[example] ?? example.replace(/^```yaml|^`|`+$/g, "");
 
 // These need a server or a record of types, so the tests of `settings` and of `codegen --live` show them.
@@ -21,13 +22,14 @@ test.each(examples.filter(([code]) => !SHOWN_ELSEWHERE.includes(code)))(
   async (code, example) => {
     const root = project({
       "manifest/a.yaml": manifestOf(example),
+      "api.yaml": { openapi: "3.1.0", paths: { "/pets": { get: { parameters: [LIMIT] } } } },
       "empty.db": "",
       "empty.ts": "export {};",
       "p.md": "${input.a}",
       "broken.ts": "export default (",
     });
-    // An example's PostgreSQL server does not exist, so nothing may try to reach it.
-    const flags = example.includes("postgres://") ? [] : ["--live"];
+    // An example's PostgreSQL server or API does not exist, so nothing may try to reach it.
+    const flags = /postgres:\/\/|openapi:/.test(example) ? [] : ["--live"];
     expect((await diagnosticsOf(root, ...flags)).map((found) => found.code)).toEqual([code]);
   },
 );

@@ -48,6 +48,9 @@ for (const [file, count] of Object.entries(OPERATIONS)) {
     const root = project();
     const report = await imported(root, corpusPath("openapi", file), "--url", "http://127.0.0.1:9");
     expect(report.tools).toBeGreaterThanOrEqual(0.95 * count);
+    // With the document beside it, `check` also compares each request with its operation.
+    const sources = report.written.find((path) => path.endsWith("sources.yaml"));
+    expect(readFileSync(join(root, sources), "utf8")).toContain("openapi: openapi/");
     expect((await toolsheet(root, ["check"])).stdout).toContain(`No faults in ${report.tools} tools`);
     expect((await toolsheet(root, ["codegen", "--check"])).status).toBe(0);
     expect((await tsc(root)).stdout).toBe("");
@@ -275,7 +278,7 @@ test("a document with CR line ends is read, and words in the wrong letter case a
     expect.stringMatching(/letter case.*`in: query`/),
   ]);
   const { sources } = parse(readFileSync(join(root, "manifest/api/sources.yaml"), "utf8"));
-  expect(Object.keys(sources.api.http)).toEqual(["url", "query"]);
+  expect(Object.keys(sources.api.http)).toEqual(["url", "openapi", "query"]);
 });
 
 test("text that YAML would read as a number keeps its spelling", async () => {

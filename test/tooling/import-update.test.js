@@ -2,9 +2,9 @@ import { cpSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join, relative } from "node:path";
 import { expect, test } from "vitest";
 import { parse, parseAllDocuments, parseDocument } from "yaml";
+import { parseDocument as readOpenApi } from "../../src/bindings/http/openapi/parse.js";
 import { writeFiles } from "../../src/tooling/codegen/index.js";
 import { importOpenApi } from "../../src/tooling/import/openapi/index.js";
-import { parseDocument as readOpenApi } from "../../src/tooling/import/openapi/parse.js";
 import { updateImport } from "../../src/tooling/import/update/index.js";
 import { corpusPath, corpusTest } from "../support/needs.js";
 import { CHECKOUT, project, toolsheet, write } from "../support/project.js";
@@ -100,7 +100,7 @@ test("the command merges, reports, and leaves a tool that sends the new paramete
     "updated tools.list",
     "removed tools.clear",
     `kept tools.list.description in ${TOOLS}: you changed it, and the document changed it. The document gives "Theirs."`,
-    "Updated manifest/shop: 1 added, 1 updated, 1 removed, 1 conflict; 4 files written.",
+    "Updated manifest/shop: 1 added, 1 updated, 1 removed, 1 conflict; 5 files written.",
   ]);
   expect(read(root, TOOLS)).toContain("description: Mine. # why");
   expect(read(root, BASE)).not.toMatch(/hush|127\.0|example\.com|Theirs/);
@@ -598,14 +598,37 @@ test("a stored import keeps its arguments and the author's edits, and takes a be
   replace(root, "title: { type: string }", "title: { type: string, maxLength: 80 }");
   replace(root, "description: Changes an issue.", "description: Mine.\n    confirm: Sure?");
   const expected = read(root, file).replace("json-patch", "merge-patch");
-  for (const updated of [["tools.edit_issue"], []]) {
+  for (const updated of [["sources.forge", "tools.edit_issue"], []]) {
     const result = await update(root, JSON.parse(read(root, "api.json")));
     expect(result).toMatchObject({ hasBase: true, updated, added: [], removed: [], conflicts: [] });
     expect(read(root, file)).toBe(expected);
+    expect(JSON.parse(read(root, declared(root).sources.forge.http.openapi)).paths).toEqual(
+      JSON.parse(read(root, "api.json")).paths,
+    );
   }
   edit(root, file, (document) => document.deleteIn(["tools", "list_issues"]));
   await update(root, JSON.parse(read(root, "api.json")), { operations: ["listIssues"] });
   expect(Object.keys(declared(root).tools.list_issues.input.properties)).toEqual(["Day", "Day_lt", "Day_gt"]);
+});
+
+test("the document's copy has no credential, is refreshed, and never replaces the author's file", async () => {
+  const servers = [{ url: "https://shop.example.com" }, { url: "https://bob:hunter2@old.example.com/v1?key=hunter3" }];
+  const own = JSON.stringify({ ...shop(), servers });
+  const root = project({ "openapi/shop.json": own });
+  expect((await toolsheet(root, ["import", "openapi", "openapi/shop.json"])).status).toBe(0);
+  const copy = () => JSON.parse(read(root, "openapi/shop-2.json"));
+  expect(copy().servers).toEqual([servers[0], { url: "https://old.example.com/v1" }]);
+
+  // As 0.1.0 left it.
+  rmSync(join(root, BASE));
+  edit(root, "manifest/shop/sources.yaml", (document) => document.deleteIn(["sources", "shop", "http", "openapi"]));
+  expect(await update(root, shop())).toMatchObject({ updated: ["sources.shop"], conflicts: [] });
+  await update(root, shop(withLimit));
+  expect([declared(root).sources.shop.http.openapi, copy().paths, read(root, "openapi/shop.json")]).toEqual([
+    "openapi/shop-2.json",
+    shop(withLimit).paths,
+    own,
+  ]);
 });
 
 test("a new parameter does not take the name of an argument that is there", async () => {

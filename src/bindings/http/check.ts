@@ -1,5 +1,7 @@
 // The load-time checks of an `http` binding and of its source.
 
+import { posix } from "node:path";
+import { MANIFEST_FOLDER } from "../../manifest/files.js";
 import type { Checker } from "../../manifest/syntax.js";
 import { fixedPart, isCallers, type Template } from "../../manifest/template.js";
 import type { Path } from "../../util/json.js";
@@ -77,7 +79,16 @@ function checkFailIf(failIf: unknown, checker: Checker): void {
     keyRefuser(checker)(["failIf"], "every call would fail", 'Write a test such as "!ok", or false.');
 }
 
-export function checkSource({ url, failIf, ...rest }: HttpSourceSpec, checker: Checker): void {
+function checkDocumentPath(file: string, checker: Checker): void {
+  const refuse = (message: string, hint: string) => checker.report(["openapi"], { code: "bad-http", message, hint });
+  if (/^\w+:\/\//.test(file))
+    refuse("this is a URL, and no document is downloaded", "Save the document in the project, and give its path.");
+  else if (posix.normalize(file).startsWith(`${MANIFEST_FOLDER}/`) && /\.ya?ml$/i.test(file))
+    refuse(`each YAML file in ${MANIFEST_FOLDER}/ is read as a manifest`, "Move the document to another folder.");
+}
+
+export function checkSource({ url, openapi, failIf, ...rest }: HttpSourceSpec, checker: Checker): void {
+  if (openapi !== undefined) checkDocumentPath(openapi, checker);
   checkFailIf(failIf, checker);
   checkUrl(checker, "url", checker.template(url, ["url"], "never"), false);
   checkHeaderNames(checker, rest.headers);

@@ -61,6 +61,7 @@ export const DEFAULT_RETRIES = 3;
 
 export interface HttpSourceSpec {
   url: string;
+  openapi?: string;
   /** A list holds alternatives. */
   headers?: Dict<string | string[]>;
   query?: Dict;

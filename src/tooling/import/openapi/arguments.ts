@@ -1,4 +1,5 @@
 import { isInt64 } from "../../../bindings/http/integers.js";
+import type { Notes } from "../../../bindings/http/openapi/document.js";
 import { formatReference } from "../../../manifest/template.js";
 import { canonicalize } from "../../../schema/canonical.js";
 import { composition, typesOf } from "../../../schema/inspect.js";
@@ -8,7 +9,6 @@ import { toPortable } from "../../../schema/portable.js";
 import { asObject, type SchemaObject } from "../../../schema/walk.js";
 import { type Dict, mapValues } from "../../../util/json.js";
 import { Names } from "../imported.js";
-import type { Notes } from "./document.js";
 import { membersOf } from "./members.js";
 import type { Schemas } from "./schemas.js";
 

@@ -1,10 +1,10 @@
+import { dictOf, isJson, isTrue, textOf, Unsupported } from "../../../bindings/http/openapi/document.js";
 import { escapeTemplate } from "../../../manifest/template.js";
 import { canonicalize } from "../../../schema/canonical.js";
 import { keywordOf, typesOf } from "../../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../../schema/walk.js";
 import { type Dict, toList, valueAt } from "../../../util/json.js";
 import { type Arguments, inputReference } from "./arguments.js";
-import { dictOf, isJson, isTrue, textOf, Unsupported } from "./document.js";
 import { type Members, membersOf } from "./members.js";
 import { type Request, separatorOf } from "./parameters.js";
 import { fileIn } from "./uploads.js";

@@ -1,11 +1,11 @@
 // Converts a document's operations to the declarations of a manifest.
 
+import { attempt, type Notes, textOf } from "../../../bindings/http/openapi/document.js";
 import { UserError } from "../../../util/errors.js";
 import { type Dict, valueAt } from "../../../util/json.js";
 import { fileStem, Names } from "../imported.js";
 import { normalizeSchema } from "../normalize.js";
 import { Arguments, type EarlierArguments } from "./arguments.js";
-import { attempt, type Notes, textOf } from "./document.js";
 import { listOperations, type Operation, snakeCase } from "./operations.js";
 import { Schemas } from "./schemas.js";
 import { Sources } from "./sources.js";
@@ -29,6 +29,8 @@ export interface Declaration {
 export interface Conversion {
   api: string;
   url?: string;
+  /** The path of the document's copy in the project. */
+  copy: string;
   names: Record<Section, Names>;
   choose(all: Operation[]): Operation[];
   /** Runs before the tools are named. */
@@ -116,7 +118,7 @@ export function convert(document: Dict, conversion: Conversion): Converted {
       stem: stems.claim(stem, section === "tools" ? `tag ${stem}` : stem),
       value: JSON.parse(JSON.stringify(value)),
     }));
-  const written = sources.write();
+  const written = sources.write(conversion.copy);
   const declarations = [
     ...declare("env", "sources", written.env),
     ...declare("sources", "sources", written.sources),

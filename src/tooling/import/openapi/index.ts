@@ -4,6 +4,7 @@ import { type Dict, mapValues } from "../../../util/json.js";
 import { fileStem, type Imported, Names, toYaml } from "../imported.js";
 import { BASE_FILE, baseText, recordOf } from "../update/base.js";
 import { apiName, convert, namesFor, type Section } from "./convert.js";
+import { copyPath, copyText } from "./copy.js";
 import { type Filters, filterOperations, type Operation } from "./operations.js";
 
 export interface OpenApiOptions extends Filters {
@@ -15,13 +16,16 @@ export function importOpenApi(
   document: Dict,
   { url, tags, operations }: OpenApiOptions,
   existing?: Manifest,
+  root = existing?.root,
 ): Imported {
   const tools = existing?.entries.filter(({ kind }) => kind === "tool").map(({ name }) => name) ?? [];
   const takenIn = (section: Section) => (section === "tools" ? tools : Object.keys(existing?.[section] ?? {}));
   const title = apiName(document);
   const api = new Names(takenIn("sources")).claim(title);
   const choose = (all: Operation[]) => filterOperations(all, { tags, operations });
-  const { declarations, changed, skipped, ...made } = convert(document, { api, url, names: namesFor(takenIn), choose });
+  const copy = copyPath(api, root);
+  const names = namesFor(takenIn);
+  const { declarations, changed, skipped, ...made } = convert(document, { api, url, copy, names, choose });
   refuseRepeat(made.operations, `manifest/${fileStem(title)}/`, existing);
 
   const folder = `manifest/${fileStem(api)}`;
@@ -33,7 +37,11 @@ export function importOpenApi(
   const hasUrl = url !== undefined;
   const records = declarations.map((each) => recordOf(each, hasUrl));
   const base = baseText({ api, title, hasUrl, filters: [{ tags, operations }], records });
-  const files = { ...mapValues(contents, (data) => toYaml(data)), [`${folder}/${BASE_FILE}`]: base };
+  const files = {
+    ...mapValues(contents, (data) => toYaml(data)),
+    [`${folder}/${BASE_FILE}`]: base,
+    [copy]: copyText(document, api),
+  };
   return { files, tools: made.operations.length, changed, skipped };
 }
 

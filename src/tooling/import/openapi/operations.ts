@@ -1,19 +1,16 @@
+import { dictOf, itemsOf, type Notes, textOf } from "../../../bindings/http/openapi/document.js";
+import { type DocumentedOperation, operationsIn } from "../../../bindings/http/openapi/operations.js";
 import { UserError } from "../../../util/errors.js";
-import { type Dict, isObject, unique } from "../../../util/json.js";
+import { type Dict, unique } from "../../../util/json.js";
 import { suggest } from "../../../util/text.js";
 import { fileStem } from "../imported.js";
-import { attempt, dictOf, itemsOf, type Notes, resolve, textOf } from "./document.js";
 
-export interface Operation {
+export interface Operation extends DocumentedOperation {
   /** The `operationId`, or `name` if there is none. */
   id: string;
   /** The name that its tool should have. */
   name: string;
-  method: string;
-  path: string;
   tags: string[];
-  /** The operation object, including what it inherits from its path and the document. */
-  spec: Dict;
   /** A sentence to add to its tool's description. */
   remark?: string;
 }
@@ -22,8 +19,6 @@ export interface Filters {
   tags?: string[];
   operations?: string[];
 }
-
-const METHODS = ["get", "put", "post", "delete", "options", "head", "patch", "trace", "query"];
 
 /** Makes a name that starts with a letter, and is short enough to take a suffix if it clashes with another. */
 export function snakeCase(text: string, fallback: string, length = 60): string {
@@ -36,22 +31,12 @@ export function snakeCase(text: string, fallback: string, length = 60): string {
 export function listOperations(document: Dict, notes: Notes): Operation[] {
   for (const name of Object.keys(dictOf(document.webhooks)))
     notes.skipped(`webhook ${name}: it is a request that the API makes, not one that it takes`);
-  return Object.entries(dictOf(document.paths)).flatMap(([path, written]) => {
-    if (path.startsWith("x-")) return [];
-    const item = attempt(notes, path, () => resolve(document, written)) ?? {};
-    return Object.entries(item).flatMap(([method, own]) => {
-      const lower = method.toLowerCase();
-      if (method !== lower && METHODS.includes(lower))
-        notes.skipped(`${method} ${path}: a method must be in lower case; write \`${lower}:\``);
-      if (!METHODS.includes(method) || !isObject(own)) return [];
-      const id = textOf(own.operationId);
-      const name = snakeCase(id ?? "", method);
-      const safe =
-        name === method && id !== method ? snakeCase(`${method} ${path.replaceAll("{", "by ")}`, method) : name;
-      const parameters = [...itemsOf(item.parameters), ...itemsOf(own.parameters)];
-      const spec = { servers: item.servers, security: document.security, ...own, parameters };
-      return { id: id ?? safe, name: safe, method, path, tags: itemsOf(own.tags).map(String), spec };
-    });
+  return operationsIn(document, notes).map(({ method, path, spec }) => {
+    const id = textOf(spec.operationId);
+    const name = snakeCase(id ?? "", method);
+    const safe =
+      name === method && id !== method ? snakeCase(`${method} ${path.replaceAll("{", "by ")}`, method) : name;
+    return { id: id ?? safe, name: safe, method, path, tags: itemsOf(spec.tags).map(String), spec };
   });
 }
 

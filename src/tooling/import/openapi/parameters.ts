@@ -1,9 +1,18 @@
+import {
+  attempt,
+  dictOf,
+  isTrue,
+  itemsOf,
+  resolve,
+  textOf,
+  Unsupported,
+} from "../../../bindings/http/openapi/document.js";
+import { OWNED_HEADERS } from "../../../bindings/http/openapi/operations.js";
 import { escapeTemplate } from "../../../manifest/template.js";
 import type { SchemaObject } from "../../../schema/walk.js";
 import { type Dict, own, toList } from "../../../util/json.js";
 import { isHeaderName } from "../../../util/text.js";
 import { type Arguments, inputReference, slotOf } from "./arguments.js";
-import { attempt, dictOf, isTrue, itemsOf, resolve, textOf, Unsupported } from "./document.js";
 import type { Operation } from "./operations.js";
 
 /** The parts of an `http` binding that parameters and the body both add to. */
@@ -17,8 +26,6 @@ export interface Request {
 
 const PLACES = ["path", "query", "header", "cookie", "body", "formData"];
 const SEPARATORS: Dict<string> = { form: ",", spaceDelimited: " ", pipeDelimited: "|", tabDelimited: "\t" };
-/** These cannot be arguments. OpenAPI says to ignore the first three, and the HTTP client sets the rest. */
-const OWNED_HEADERS = ["accept", "content-type", "authorization", "content-length", "host"];
 
 /** The separator between a list's items, or undefined if the list repeats its key. */
 export function separatorOf({ style = "form", explode = style === "form" }: Dict): string | undefined {

@@ -1,9 +1,8 @@
+import { dictOf, isJson, itemsOf } from "../../../bindings/http/openapi/document.js";
+import { successesOf } from "../../../bindings/http/openapi/operations.js";
+import { PRODUCES } from "../../../bindings/http/openapi/swagger.js";
 import { escapeTemplate } from "../../../manifest/template.js";
 import { type Dict, unique } from "../../../util/json.js";
-import { attempt, dictOf, isJson, itemsOf, NO_NOTES, resolve } from "./document.js";
-
-/** Where the upgrade of OpenAPI 2.0 keeps an operation's `produces`. */
-export const PRODUCES = "x-toolsheet-produces";
 
 const MEDIA_TYPE = /^[\w.+*-]+\/[\w.+*-]+ *(;[ -+\--~]*)?$/;
 
@@ -12,12 +11,7 @@ const MEDIA_TYPE = /^[\w.+*-]+\/[\w.+*-]+ *(;[ -+\--~]*)?$/;
  * offers no JSON, or only `application/json`.
  */
 export function acceptOf(document: Dict, operation: Dict): string | undefined {
-  const responses = Object.entries(dictOf(operation.responses));
-  const successes = responses.filter(([status]) => status.startsWith("2"));
-  // A response that cannot be read costs the tool nothing, so it needs no note.
-  const declared = (successes.length > 0 ? successes : responses.filter(([status]) => status === "default")).flatMap(
-    ([, written]) => Object.keys(dictOf(attempt(NO_NOTES, "", () => resolve(document, written))?.content)),
-  );
+  const declared = successesOf(document, operation).flatMap(([, { content }]) => Object.keys(dictOf(content)));
   const types = unique([...itemsOf(operation[PRODUCES]).map(String), ...declared]).filter((type) =>
     MEDIA_TYPE.test(type),
   );

@@ -1,11 +1,19 @@
+import {
+  dictOf,
+  isTrue,
+  itemsOf,
+  type Notes,
+  targetOf,
+  textOf,
+  whyMissing,
+} from "../../../bindings/http/openapi/document.js";
+import { unquoted, withLongIntegers, withNull } from "../../../bindings/http/openapi/scalars.js";
 import type { SharedSchemas } from "../../../schema/canonical.js";
 import { constrains, mapSubschemas, type Schema, type SchemaObject, walk } from "../../../schema/walk.js";
-import { type Dict, isObject, mapValues, omit, toList, unique } from "../../../util/json.js";
+import { type Dict, isObject, mapValues, omit, unique } from "../../../util/json.js";
 import { pointerSteps } from "../../../util/pointer.js";
 import type { Names } from "../imported.js";
 import { normalizeDocument, rewriteDialects } from "../normalize.js";
-import { dictOf, isTrue, itemsOf, type Notes, targetOf, textOf, whyMissing } from "./document.js";
-import { unquoted, withLongIntegers } from "./scalars.js";
 
 const ANNOTATIONS = ["title", "description", "deprecated", "contentEncoding", "contentMediaType"];
 const isKept = (keyword: string) =>
@@ -104,9 +112,7 @@ export class Schemas implements SharedSchemas {
       node.anyOf = node.oneOf;
       delete node.oneOf;
     }
-    const widened = withLongIntegers(node);
-    const isNullable = written.nullable === true || written["x-nullable"] === true;
-    return annotate(isNullable ? orNull(widened) : widened, written, isRequired);
+    return annotate(withNull(withLongIntegers(node), written), written, isRequired);
   }
 
   #refer(ref: string, where: string): string | undefined {
@@ -123,16 +129,6 @@ export class Schemas implements SharedSchemas {
     this.#waiting.push([name, target]);
     return name;
   }
-}
-
-function orNull(node: SchemaObject): SchemaObject {
-  if (node.$ref || node.allOf || node.anyOf || node.oneOf || "const" in node) {
-    const { description, ...rest } = node;
-    return { ...(description && { description }), anyOf: [rest, { type: "null" }] };
-  }
-  if (node.type) node.type = unique([...toList(node.type), "null"]);
-  if (Array.isArray(node.enum)) node.enum = unique([...node.enum, null]);
-  return node;
 }
 
 /**

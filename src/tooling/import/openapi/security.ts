@@ -1,8 +1,8 @@
+import { dictOf, textOf, Unsupported } from "../../../bindings/http/openapi/document.js";
 import { escapeTemplate } from "../../../manifest/template.js";
 import type { Variable } from "../../../manifest/types.js";
 import { type Dict, valueAt } from "../../../util/json.js";
 import { slotOf } from "./arguments.js";
-import { dictOf, textOf, Unsupported } from "./document.js";
 
 /** Declares an environment variable whose name ends in `suffix`, and returns a reference to it. */
 export type Declare = (suffix: string, variable: Variable) => string;

@@ -1,9 +1,10 @@
+import { attempt, dictOf, itemsOf, type Notes, resolve } from "../../../bindings/http/openapi/document.js";
+import { serverUrls } from "../../../bindings/http/openapi/operations.js";
 import { formatReference } from "../../../manifest/template.js";
 import type { Variable } from "../../../manifest/types.js";
 import { digest } from "../../../util/cache.js";
 import { type Dict, own, toList, unique, valueAt } from "../../../util/json.js";
 import type { Names } from "../imported.js";
-import { attempt, dictOf, itemsOf, type Notes, resolve, textOf } from "./document.js";
 import { type Operation, snakeCase } from "./operations.js";
 import { absoluteUrl, type Credential, credentialOf } from "./security.js";
 
@@ -68,7 +69,8 @@ export class Sources {
     return source.name;
   }
 
-  write(): { env: Dict<Variable>; sources: Dict } {
+  /** `openapi` is the path of the document's copy. */
+  write(openapi: string): { env: Dict<Variable>; sources: Dict } {
     const env: Dict<Variable> = {};
     const declare = (key: string, words: string[], variable: Variable) => {
       const wanted = unique([this.api, ...words].join("_").toUpperCase().split("_"))
@@ -85,7 +87,7 @@ export class Sources {
       const isKnown = absoluteUrl(server) !== undefined;
       const url = declare(`url ${this.#keyOf(server)}`, ["URL"], isKnown ? { default: server } : { description });
       if (!isKnown) this.notes.changed(`the document has no absolute server URL; set ${url}`);
-      const http: Dict = { url: formatReference(["env", url]) };
+      const http: Dict = { url: formatReference(["env", url]), openapi };
       for (const [scheme, credential] of credentials) {
         const prefix = hasSeveral ? snakeCase(scheme, "auth") : "";
         const parts = credential.write(
@@ -113,11 +115,6 @@ function withHeaders(headers: Dict, added: Dict): Dict {
 
 /** The URL of the first absolute server, or else of the first server, with its variables set to their defaults. */
 function serverOf(servers: unknown): string | undefined {
-  const urls = itemsOf(servers).map((server) =>
-    textOf(dictOf(server).url)
-      ?.replace(/\{([^{}]+)\}/g, (match, name) => String(valueAt(server, ["variables", name, "default"]) ?? match))
-      .replace(/^\/\//, "https://")
-      .replace(/\/$/, ""),
-  );
+  const urls = serverUrls(servers);
   return urls.find(absoluteUrl) ?? urls[0];
 }

@@ -1,9 +1,9 @@
+import { dictOf, isTrue, resolve, textOf, Unsupported } from "../../../bindings/http/openapi/document.js";
 import { METHODS } from "../../../bindings/http/spec.js";
 import type { SchemaObject } from "../../../schema/walk.js";
 import { type Dict, mapValues, unique } from "../../../util/json.js";
 import type { Arguments } from "./arguments.js";
 import { addBody } from "./body.js";
-import { dictOf, isTrue, resolve, textOf, Unsupported } from "./document.js";
 import type { Operation } from "./operations.js";
 import { addParameters, type Request } from "./parameters.js";
 import { acceptOf } from "./responses.js";

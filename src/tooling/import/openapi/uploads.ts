@@ -1,6 +1,6 @@
+import { attempt, dictOf, isJson, NO_NOTES, type Notes, resolve } from "../../../bindings/http/openapi/document.js";
 import { asObject, type SchemaObject } from "../../../schema/walk.js";
 import { type Dict, pick, toList } from "../../../util/json.js";
-import { attempt, dictOf, isJson, NO_NOTES, type Notes, resolve } from "./document.js";
 import { membersOf } from "./members.js";
 import type { Operation } from "./operations.js";
 import type { Schemas } from "./schemas.js";

@@ -1,9 +1,10 @@
 // Converts the new document under the names that the project now uses, and lines its declarations up with the author's.
 
+import { NO_NOTES } from "../../../bindings/http/openapi/document.js";
 import { UserError } from "../../../util/errors.js";
 import type { Dict } from "../../../util/json.js";
 import { apiName, type Conversion, convert, type Declaration, keyOf, namesFor, routeOf } from "../openapi/convert.js";
-import { NO_NOTES } from "../openapi/document.js";
+import { copyPath } from "../openapi/copy.js";
 import type { OpenApiOptions } from "../openapi/index.js";
 import { filterOperations, listOperations, passes, snakeCase } from "../openapi/operations.js";
 import { MAIN_URL } from "../openapi/sources.js";
@@ -23,6 +24,8 @@ export interface Versions {
 
 export interface Aligned {
   head: Omit<Base, "records">;
+  /** The path of the document's copy. */
+  copy: string;
   all: Versions[];
   /** The route of each operation in the document, imported or not. */
   routes: string[];
@@ -33,6 +36,7 @@ export interface Aligned {
 const UNRECORDED_URL = "https://unrecorded.invalid";
 
 export function align(
+  root: string,
   document: Dict,
   project: Project,
   folder: string,
@@ -48,6 +52,8 @@ export function align(
   ];
   const api = base?.api ?? snakeCase(folder.replace(/.*\//, ""), title);
   const head = { api, title, hasUrl: url !== undefined || base?.hasUrl === true, filters };
+
+  const copy = copyPath(api, root);
 
   const declared = [...project.declared.values()];
   const found = findInProject(records, project);
@@ -82,6 +88,7 @@ export function align(
     for (const [key, name] of sourceNames) names.sources.given.set(key, name);
     const conversion: Conversion = {
       api,
+      copy,
       url: url ?? (head.hasUrl ? UNRECORDED_URL : undefined),
       names,
       choose(all) {
@@ -137,7 +144,7 @@ export function align(
   );
   if (!base) all.push(...unrecorded.filter((ours) => !matched.has(ours)).map((ours) => ({ ours })));
   const routes = listOperations(document, NO_NOTES).map(({ method, path }) => routeOf(method, path));
-  return { head, all, routes, skipped };
+  return { head, copy, all, routes, skipped };
 }
 
 /**

@@ -1,8 +1,8 @@
 // An argument and its place in the request are merged apart, so a conflict over one can leave the other doing nothing.
 
+import { dictOf } from "../../../bindings/http/openapi/document.js";
 import { referencesIn } from "../../../manifest/template.js";
 import { omit, toList, valueAt } from "../../../util/json.js";
-import { dictOf } from "../openapi/document.js";
 import { withEdit } from "./yaml-file.js";
 
 const propertiesOf = (tool: unknown) => dictOf(valueAt(tool, ["input", "properties"]));

@@ -1,8 +1,8 @@
 // Reads from a tool's record how its arguments were laid out. Callers, tests and the author's edits depend on that.
 
+import { dictOf } from "../../../bindings/http/openapi/document.js";
 import { valueAt } from "../../../util/json.js";
 import { type EarlierArguments, inputReference, slotOf } from "../openapi/arguments.js";
-import { dictOf } from "../openapi/document.js";
 import { type Digests, digestsOf } from "./base.js";
 
 /** Where each key of the `http` binding sends an argument. */

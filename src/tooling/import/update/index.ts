@@ -7,6 +7,7 @@ import { hasErrors } from "../../../util/diagnostic.js";
 import { UserError } from "../../../util/errors.js";
 import type { Dict } from "../../../util/json.js";
 import { planCodegen } from "../../codegen/index.js";
+import { copyText } from "../openapi/copy.js";
 import type { OpenApiOptions } from "../openapi/index.js";
 import { align } from "./align.js";
 import { BASE_FILE, readBase } from "./base.js";
@@ -33,7 +34,7 @@ export async function updateImport(root: string, document: Dict, options: Update
   const project = readProject(root);
   const folder = locateImport(root, document, project, options.into);
   const base = readBase(root, folder);
-  const aligned = align(document, project, folder, base, options);
+  const aligned = align(root, document, project, folder, base, options);
 
   // Two edits that do not touch may still not fit together, as when one removes an argument that the other uses. Such a
   // declaration is held back, and the rest is merged again.
@@ -43,6 +44,7 @@ export async function updateImport(root: string, document: Dict, options: Update
     for (;;) {
       const { files, baseText, ...plan } = planUpdate(project, folder, aligned, held);
       for (const [file, text] of files) changes.write(file, text);
+      changes.write(aligned.copy, copyText(document, aligned.head.api));
       const { manifest, diagnostics } = await loadManifest(root, features);
       const errors = diagnostics.filter(({ severity }) => severity === "error");
       if (errors.length === 0) {

@@ -1,13 +1,13 @@
 // Finds the earlier import that a document belongs to.
 
 import { posix, resolve } from "node:path";
+import { NO_NOTES } from "../../../bindings/http/openapi/document.js";
 import { MANIFEST_FOLDER } from "../../../manifest/files.js";
 import { UserError } from "../../../util/errors.js";
 import { type Dict, unique } from "../../../util/json.js";
 import { relativePath } from "../../../util/paths.js";
 import { fileStem } from "../imported.js";
 import { apiName } from "../openapi/convert.js";
-import { NO_NOTES } from "../openapi/document.js";
 import { listOperations } from "../openapi/operations.js";
 import { foldersWithBase, readBase } from "./base.js";
 import { recordsOf } from "./match.js";

@@ -116,6 +116,17 @@ export function planUpdate(project: Project, folder: string, aligned: Aligned, h
     stays.set(theirs, sourceOf(ours.value));
   }
 
+  /** With no base, a difference may be the author's edit. But no import without a base ever had a document to name. */
+  function compare(ours: Written, theirs: Declaration): void {
+    const { section, name, file, index } = ours;
+    for (const clash of differences(ours.value, theirs.value)) {
+      const { path, value } = clash;
+      const isNew = section === "sources" && path.join() === "http,openapi" && !valueAt(ours.value, path);
+      if (isNew && open(file).apply(index, { path: [section, name, ...path], value })) plan.updated.push(idOf(ours));
+      else keep(ours, clash);
+    }
+  }
+
   const spare = new Map<string, Declaration>();
   for (const { base, ours, theirs, isAsked } of all) {
     if (!theirs) continue;
@@ -128,7 +139,7 @@ export function planUpdate(project: Project, folder: string, aligned: Aligned, h
     else if (!ours) {
       if (isAsked) add(theirs);
       else if (!base) addTool(theirs);
-    } else if (!base) for (const clash of differences(ours.value, theirs.value)) keep(ours, clash);
+    } else if (!base) compare(ours, theirs);
     else if (!held.has(idOf(ours))) {
       // With the author's URL as its base, the one from `--url` wins.
       const url = valueAt(digestsOf(ours.value), ["default"]);

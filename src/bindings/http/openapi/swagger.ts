@@ -1,33 +1,43 @@
 import { upgradeFromTwoToThree } from "@scalar/openapi-upgrader/2.0-to-3.0";
+import { dictOf, isTrue, itemsOf, targetOf } from "../../../bindings/http/openapi/document.js";
 import { type Dict, mapValues, omit, own } from "../../../util/json.js";
-import { dictOf, isTrue, itemsOf, targetOf } from "./document.js";
-import { PRODUCES } from "./responses.js";
+
+/** Where the upgrade keeps an operation's `produces`. */
+export const PRODUCES = "x-toolsheet-produces";
 
 /**
  * Upgrades OpenAPI 2.0 to 3.0. The upgrader library loses shared or inherited bodies, and keeps only the type of a form
  * field. So each operation first gets its parameters inlined, and its form fields merged into one body.
  */
 export function upgradeSwagger(document: Dict): Dict {
-  const inline = (parameters: unknown) =>
-    itemsOf(parameters).map((written) => {
-      const { $ref } = dictOf(written);
-      return structuredClone(dictOf((typeof $ref === "string" && targetOf(document, $ref)) || written));
-    });
+  const copyOf = (written: unknown) => {
+    const { $ref } = dictOf(written);
+    return structuredClone(dictOf((typeof $ref === "string" && targetOf(document, $ref)) || written));
+  };
+  const inline = (parameters: unknown) => itemsOf(parameters).map(copyOf);
   const paths = mapValues(dictOf(document.paths), (item) =>
     mapValues(dictOf(item), (written, key) => {
       if (key === "parameters" || key.startsWith("x-")) return undefined;
       if (key === "$ref") return written;
-      const operation = omit(dictOf(written), ["responses"]);
+      const operation = dictOf(written);
       const all = [...inline(dictOf(item).parameters), ...inline(operation.parameters)];
       const slots = all.map(
         (each) => [each.in === "body" ? "body" : `${each.$ref} ${each.in} ${each.name}`, each] as const,
       );
       const parameters = [...new Map(slots).values()].map(withStyle);
       const form = formAsBody(parameters, itemsOf(operation.consumes ?? document.consumes));
-      return { ...operation, [PRODUCES]: operation.produces ?? document.produces, parameters, ...form };
+      const produces = operation.produces ?? document.produces;
+      const responses = mapValues(dictOf(operation.responses), (each) => responseOf(copyOf(each), itemsOf(produces)));
+      return { ...operation, [PRODUCES]: produces, parameters, ...form, responses };
     }),
   );
   return upgradeFromTwoToThree({ schemes: ["https"], ...document, paths, swagger: "2.0" });
+}
+
+function responseOf({ description, schema }: Dict, produces: unknown[]): Dict {
+  const types = produces.length > 0 ? produces : ["application/json"];
+  const content = Object.fromEntries(types.map((type) => [type, { schema: structuredClone(schema) }]));
+  return schema ? { description, content } : { description };
 }
 
 function formAsBody(parameters: Dict[], consumes: unknown[]): Dict {

@@ -1,9 +1,9 @@
-// Adjusts what one schema says about numbers and booleans.
+// Adjusts what one schema says about numbers, booleans and null.
 
-import { isInt64 } from "../../../bindings/http/integers.js";
 import { longDigits } from "../../../schema/long-integers.js";
 import type { SchemaObject } from "../../../schema/walk.js";
 import { type Dict, mapValues, parseJson, toList, unique } from "../../../util/json.js";
+import { isInt64 } from "../integers.js";
 
 const BOUND = /^((exclusiveM|m)(in|ax)imum|multipleOf|(min|max)(Length|Items|Properties|Contains))$/;
 const FLAG = /^(exclusiveM(in|ax)imum|uniqueItems|additionalProperties|(x-)?nullable|deprecated)$/;
@@ -39,4 +39,16 @@ export function withLongIntegers(node: SchemaObject): SchemaObject {
       (least) => typeof least === "number" && least >= Number.MIN_SAFE_INTEGER,
     );
   return { ...node, type: unique([...types, "string"]), pattern: longDigits(node.format, !isUnsigned) };
+}
+
+/** Applies the `nullable` of OpenAPI 3.0, or the `x-nullable` of 2.0. It may change `node`. */
+export function withNull(node: SchemaObject, written: Dict): SchemaObject {
+  if (written.nullable !== true && written["x-nullable"] !== true) return node;
+  if (node.$ref || node.allOf || node.anyOf || node.oneOf || "const" in node) {
+    const { description, ...rest } = node;
+    return { ...(description && { description }), anyOf: [rest, { type: "null" }] };
+  }
+  if (node.type) node.type = unique([...toList(node.type), "null"]);
+  if (Array.isArray(node.enum)) node.enum = unique([...node.enum, null]);
+  return node;
 }

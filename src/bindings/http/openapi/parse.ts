@@ -1,9 +1,9 @@
 import { createScanner, type ParseError, parse as parseWithComments } from "jsonc-parser";
 import { isScalar, isSeq, parseDocument as parseTree, visit } from "yaml";
+import { dictOf, isVersion3 } from "../../../bindings/http/openapi/document.js";
 import { messageOf, UserError } from "../../../util/errors.js";
 import { type Dict, parseJson } from "../../../util/json.js";
 import { clip } from "../../../util/text.js";
-import { dictOf } from "./document.js";
 import { upgradeSwagger } from "./swagger.js";
 
 /** Parses YAML. Under `type: string`, values such as `enum: [1.10, 007]` keep their text and do not become numbers. */
@@ -38,7 +38,7 @@ function refuseComment(text: string, file: string): void {
     if (!isComment(text.slice(offset, offset + 2))) continue;
     if (errors.length > 0 && !isComment(lines[index])) continue;
     throw new UserError(
-      `${file}:${index + 1}: JSON cannot have a comment. Remove it and import again: ${clip(lines[index]?.trim() ?? "", 120)}`,
+      `${file}:${index + 1}: JSON cannot have a comment. Remove it and try again: ${clip(lines[index]?.trim() ?? "", 120)}`,
     );
   }
 }
@@ -54,10 +54,10 @@ export function parseDocument(source: string, file: string): Dict {
     // YAML aliases share nodes, which the upgrader would change twice, so the document is copied.
     document = JSON.parse(JSON.stringify(document ?? null));
   } catch (error) {
-    throw new UserError(`${file} cannot be read as YAML or JSON. Mend it and import again: ${messageOf(error)}`);
+    throw new UserError(`${file} cannot be read as YAML or JSON. Mend it and try again: ${messageOf(error)}`);
   }
-  const { openapi, swagger } = dictOf(document);
-  if (/^3(\.|$)/.test(String(openapi))) return dictOf(document);
+  const { swagger } = dictOf(document);
+  if (isVersion3(dictOf(document))) return dictOf(document);
   if (!/^2(\.0)?$/.test(String(swagger)))
     throw new UserError(`${file} is not an OpenAPI document. It should say \`openapi: 3.x\` or \`swagger: "2.0"\`.`);
   try {
