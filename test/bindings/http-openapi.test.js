@@ -113,9 +113,7 @@ async function expectWarnings(cases) {
   const manifest = `${HEAD}${tools.join("\n")}\n`;
   const expected = manifest.split("\n").flatMap((line, index) => {
     const [, code, words] = / # ([\w-]+): (.*)/.exec(line) ?? [];
-    return code
-      ? [[index + 1, "warning", code === "any" ? expect.anything() : code, expect.stringContaining(words)]]
-      : [];
+    return code ? [[index + 1, "warning", code, expect.stringContaining(words)]] : [];
   });
   const found = await diagnosticsOf(project({ "pets.yaml": PETS, "manifest/a.yaml": manifest }));
   expect(found.map(({ line, severity, code, message, hint }) => [line, severity, code, `${message} ${hint}`])).toEqual(
@@ -196,14 +194,14 @@ test("names in select, pages and failIf are checked against the reply of the clo
     ["get: /pets/1", "ok: [404]", "select: reason"],
     ["get: /pets/1", "full: true", "select: '[status, headers.etag, body.name]'"],
     ["get: /pets", "pages: { items: data, hasMore: more, next: { url: '@odata.next' } }", "select: items[].name"],
-    ["get: /owners/me", "select: phone # any: phone"],
-    ["get: /pets", "select: data[].nmae # any: Did you mean"],
-    ["get: /pets", "pages: { items: data, next: link }", "select: items[].nmae # any: Did you mean"],
-    ["get: /pets", "pages:", "  next: link", "  items: dtaa # any: Did you mean"],
-    ["get: /pets", "pages:", "  items: data", "  next: { cursor: atfer, param: cursor } # any: Did you mean"],
+    ["get: /owners/me", "select: phone # unknown-name: phone"],
+    ["get: /pets", "select: data[].nmae # unknown-name: Did you mean"],
+    ["get: /pets", "pages: { items: data, next: link }", "select: items[].nmae # unknown-name: Did you mean"],
+    ["get: /pets", "pages:", "  next: link", "  items: dtaa # unknown-name: Did you mean"],
+    ["get: /pets", "pages:", "  items: data", "  next: { cursor: atfer, param: cursor } # unknown-name: Did you mean"],
     ["get: /pets", "pages:", "  items: data", "  next: { cursor: after, param: curser } # not-in-api: Did you mean"],
     ["get: /pets", "pages: { next: link } # api-type: such as data"],
-    ["get: /pets", "failIf: '!mroe' # any: Did you mean"],
+    ["get: /pets", "failIf: '!mroe' # unknown-name: Did you mean"],
   ]));
 
 const toolsOn = (url, openapi, requests) => ({
@@ -291,6 +289,42 @@ test("only check needs the document, and it sees each edit to it", async () => {
   expect(await toolsheet(root, ["call", "count"])).toMatchObject(drifted);
   const bundled = await toolsheet(root, ["bundle", "--out", "out"]);
   expect([bundled.status, bundled.stdout + bundled.stderr]).toEqual([0, expect.not.stringContaining("pets.yaml")]);
+});
+
+test("a cached finding follows an edit to the input, the source, a variable or an earlier step", async () => {
+  const manifest = ({ type = "integer", base = "/v1", headers = { "X-Tenant": "a" }, select = "total" }) => ({
+    env: { BASE: { default: `https://pets.example.com${base}` } },
+    sources: { api: { http: { url: "${env.BASE}", headers, openapi: "pets.yaml" } } },
+    tools: {
+      report: {
+        input: object({ year: { type } }, ["year"]),
+        http: { source: "api", get: "/reports", query: { year: "${input.year}" } },
+      },
+      last: {
+        steps: {
+          count: { http: { source: "api", get: "/pets/count" }, select },
+          pet: { http: { source: "api", get: "/pets/${steps.count}" } },
+        },
+      },
+    },
+  });
+  const root = project({ "pets.yaml": PETS });
+  for (const [edit, codes] of [
+    [{ type: "string" }, ["api-type"]],
+    [{ headers: {} }, ["api-requires"]],
+    [{ select: "to_string(total)" }, ["api-type"]],
+    [{ base: "" }, ["not-in-api", "not-in-api", "not-in-api"]],
+  ]) {
+    for (const [each, expected] of [
+      [{}, []],
+      [edit, codes],
+      [edit, codes],
+    ]) {
+      write(root, { "manifest/a.yaml": manifest(each) });
+      const { diagnostics } = await inferTypes((await loadManifest(root, features)).manifest, features);
+      expect([each, diagnostics.map(({ code }) => code)]).toEqual([each, expected]);
+    }
+  }
 });
 
 test("openapi is a file's path, outside the manifests", async () => {

@@ -22,7 +22,6 @@ export const textOf = (value: unknown) => (typeof value === "string" && value.tr
 export const isTrue = (value: unknown) => value === true || value === "true";
 
 export const isJson = (mediaType: string) => /^[^;]*[/+]json\s*(;|$)/i.test(mediaType);
-export const isVersion3 = ({ openapi }: Dict) => /^3(\.|$)/.test(String(openapi));
 
 /** Resolves a `$ref` within the document. It never reads the network or the disk. */
 export function targetOf(document: Dict, ref: string): unknown {

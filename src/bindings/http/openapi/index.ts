@@ -1,104 +1,26 @@
-// Matches an `http` binding to its operation in the API's document, checks it, and gives the type of its reply.
+// Checks an `http` binding against its operation in the API's document, and gives the type of its reply.
 
 import type { TypeContext, ValueType } from "../../../manifest/infer/context.js";
-import { parseTemplate, type Reference } from "../../../manifest/template.js";
-import { choicesOf, typesOf } from "../../../schema/inspect.js";
-import type { Report } from "../../../util/diagnostic.js";
 import { codeOf, messageOf } from "../../../util/errors.js";
-import { own, unique } from "../../../util/json.js";
+import { lazy } from "../../../util/memoize.js";
 import { type HttpSourceSpec, type HttpSpec, targetOf } from "../spec.js";
-import { type Api, readApi } from "./api.js";
+import { readApi } from "./api.js";
+import { judge, sketch } from "./match.js";
 import { replyType } from "./reply.js";
-import { checkRequest, parametersOf, type Request } from "./request.js";
-import { type Address, addressOf, FILLS, GAP, MAY_BECOME, type Match, Routes } from "./routes.js";
-import { Values } from "./values.js";
+import { Verdicts } from "./verdicts.js";
 
-type Reported = Parameters<Report>;
-
-const nameOf = ({ method, path }: { method: string; path: string }) => `${method.toUpperCase()} ${path}`;
-
-/** A template with its variables at their defaults, and a gap for each other reference. */
-function sketch(template: string, { manifest }: TypeContext): { text: string; gaps: Reference[] } {
-  const gaps: Reference[] = [];
-  const parts = parseTemplate(template).map((part) => {
-    if (typeof part === "string") return part;
-    const known = part.path[0] === "env" ? own(manifest.env, part.path[1] ?? "")?.default : undefined;
-    if (known === undefined) gaps.push(part);
-    return known ?? GAP;
-  });
-  return { text: parts.join(""), gaps };
-}
-
-/** Where a request goes. `fillers` has, for each segment, the reference that is the whole of it. */
-interface Target {
-  source: Address;
-  segments: string[];
-  fillers: (Reference | undefined)[];
-  /** Set if a variable hides a part of the path, which may be several segments. */
-  isHidden: boolean;
-}
-
-function targetFor({ spec, url }: Request, context: TypeContext): Target {
-  const source = addressOf(url);
-  const { text, gaps } = sketch(targetOf(spec).path, context);
-  const segments = Routes.whole(source, text.replace(/[?#].*/s, ""));
-  const countGaps = (part: string) => part.split(GAP).length - 1;
-  let next = -countGaps(source.path);
-  const fillers = segments.map((segment) => {
-    const reference = segment === GAP ? gaps[next] : undefined;
-    next += countGaps(segment);
-    return reference;
-  });
-  return { source, segments, fillers, isHidden: gaps.slice(0, next).some(({ path }) => path[0] === "env") };
-}
-
-/** Checks a request against one route. Gives undefined if the path cannot be that route after all. */
-function tryRoute(request: Request, target: Target, match: Match, context: TypeContext): Reported[] | undefined {
-  const { api } = request;
-  const { route, fits, skipped } = match;
-  const findings: Reported[] = [];
-  const values = new Values(api.types.request.root, context, nameOf(route), (...found) => findings.push(found));
-  const parameters = parametersOf(api, route);
-  for (const [index, fit] of fits.entries()) {
-    const [segment = "", filler] = [target.segments[skipped + index], target.fillers[skipped + index]];
-    const name = route.names[index];
-    const { schema = true } = parameters.find((each) => each?.place === "path" && each.name === name) ?? {};
-    if (fit === FILLS && !segment.includes(GAP) && !values.takesText(schema, segment)) return undefined;
-    if (fit === MAY_BECOME && filler && !mayBe(filler, route.segments[index] ?? "", context)) return undefined;
-    if (!segment.includes(GAP) || filler) values.check(filler?.text ?? segment, schema, [route.method], true);
+/** Gives undefined if the document cannot be read, which is reported at the first binding that needs it. */
+async function load(file: string, { manifest, report }: TypeContext) {
+  try {
+    const { open, cache } = await readApi(manifest.root, file);
+    return { open, verdicts: new Verdicts(manifest, file, cache) };
+  } catch (error) {
+    const message = codeOf(error) === "ENOENT" ? `this source's document, ${file}, does not exist` : messageOf(error);
+    const hint = "Correct the file or the source's `openapi`. Until then, no request is checked against it.";
+    report(["source"], { code: "bad-openapi", severity: "warning", message, hint });
+    return undefined;
   }
-  checkRequest(request, route, parameters, values);
-  return findings;
 }
-
-function mayBe(reference: Reference, text: string, context: TypeContext): boolean {
-  const { root = {}, schema = true } = context.typeOfReference(reference) ?? {};
-  const choices = choicesOf(root, schema).map(String);
-  if (choices.length > 0) return choices.includes(text);
-  return /^\d+$/.test(text) || (typesOf(root, schema)?.includes("string") ?? true);
-}
-
-function routeHint({ api, spec }: Request, { source, segments }: Target, matches: Match[]): string {
-  const { method } = targetOf(spec);
-  const others = matches.filter(({ route, fits }) => route.method !== method && !fits.some(Boolean));
-  if (others.length > 0) return `That path takes ${unique(others.map(({ route }) => route.method)).join(", ")}.`;
-  const base = api.routes.missingBase(source);
-  if (base && !`/${segments.join("/")}`.startsWith(base))
-    return `The document's paths are under ${base}. Add that to the source's url.`;
-  const near = api.routes.nearest(method, source, segments);
-  return near ? `Did you mean ${nameOf(near)}?` : `Correct the path, or ${api.file}.`;
-}
-
-/** Undefined if the document cannot be read, which is reported at the first binding that needs it. */
-const openApi = (file: string, { once, manifest, report }: TypeContext): Promise<Api | undefined> =>
-  once(`openapi ${file}`, () =>
-    readApi(manifest.root, file).catch((error) => {
-      const message = codeOf(error) === "ENOENT" ? `this source's document, ${file}, does not exist` : messageOf(error);
-      const hint = "Correct the file or the source's `openapi`. Until then, no request is checked against it.";
-      report(["source"], { code: "bad-openapi", severity: "warning", message, hint });
-      return undefined;
-    }),
-  );
 
 export async function typeFromDocument(
   spec: HttpSpec,
@@ -106,28 +28,24 @@ export async function typeFromDocument(
   file: string,
   context: TypeContext,
 ): Promise<ValueType | undefined> {
-  const api = await openApi(file, context);
-  if (!api) return undefined;
-  const warn: Report = (path, finding) => context.report(path, { ...finding, severity: "warning" });
-  const request = { api, spec, source, url: sketch(source.url, context).text };
-  const target = targetFor(request, context);
-  const { method, path } = targetOf(spec);
-  const matches = api.routes.matches(target.source, target.segments);
-  const tried = matches.flatMap((match) => {
-    const findings = match.route.method === method && tryRoute(request, target, match, context);
-    // As in a router, a fixed segment wins over a template, from the left.
-    const rank = `${Number(match.fits.includes(MAY_BECOME))}${match.fits.includes(FILLS) ? match.fits.join("") : ""}`;
-    return findings ? { ...match, findings, rank } : [];
-  });
-  const [best, second] = tried.sort((a, b) => a.rank.localeCompare(b.rank) || a.findings.length - b.findings.length);
-  if (!best) {
-    const message = `the document has no ${nameOf({ method, path: path.replace(/\?.*/s, "") })}`;
-    if (!target.isHidden) warn([method], { code: "not-in-api", message, hint: routeHint(request, target, matches) });
-    return undefined;
-  }
-  // Then the caller chooses the operation.
-  if (best.fits.includes(MAY_BECOME)) return undefined;
-  for (const finding of best.findings) warn(...finding);
-  const isTied = second?.rank === best.rank && second.findings.length === best.findings.length;
-  return isTied && second.route !== best.route ? undefined : replyType(request, best.route, context);
+  const loaded = await context.once(`openapi ${file}`, () => load(file, context));
+  if (!loaded) return undefined;
+  const [url = "", path] = [source.url, targetOf(spec).path].map((template) => sketch(template, context).text);
+  const request = lazy(() => ({ api: loaded.open(), spec, source, url }));
+  const { findings, route } = loaded.verdicts.of([spec, source, url, path], context, () => judge(request(), context));
+  for (const [at, finding] of findings) context.report(at, { ...finding, severity: "warning" });
+  if (route === undefined) return undefined;
+
+  const reply = lazy(() => replyType(request(), request().api.routes.at(route), context));
+  // Their paths are checked on the way. Otherwise the document is opened only if the type is read.
+  if (spec.pages || spec.failIf) return reply();
+  return {
+    isFromDocument: true,
+    get schema() {
+      return reply().schema;
+    },
+    get root() {
+      return reply().root;
+    },
+  };
 }

@@ -1,6 +1,6 @@
 import { createScanner, type ParseError, parse as parseWithComments } from "jsonc-parser";
 import { isScalar, isSeq, parseDocument as parseTree, visit } from "yaml";
-import { dictOf, isVersion3 } from "../../../bindings/http/openapi/document.js";
+import { dictOf } from "../../../bindings/http/openapi/document.js";
 import { messageOf, UserError } from "../../../util/errors.js";
 import { type Dict, parseJson } from "../../../util/json.js";
 import { clip } from "../../../util/text.js";
@@ -56,8 +56,8 @@ export function parseDocument(source: string, file: string): Dict {
   } catch (error) {
     throw new UserError(`${file} cannot be read as YAML or JSON. Mend it and try again: ${messageOf(error)}`);
   }
-  const { swagger } = dictOf(document);
-  if (isVersion3(dictOf(document))) return dictOf(document);
+  const { openapi, swagger } = dictOf(document);
+  if (/^3(\.|$)/.test(String(openapi))) return dictOf(document);
   if (!/^2(\.0)?$/.test(String(swagger)))
     throw new UserError(`${file} is not an OpenAPI document. It should say \`openapi: 3.x\` or \`swagger: "2.0"\`.`);
   try {

@@ -76,7 +76,7 @@ function pagedType(body: ValueType | undefined, { items, next, hasMore }: Pages,
 }
 
 /** It also checks the paths of `pages` and `failIf`. */
-export function replyType(request: Request, route: Route, context: TypeContext): ValueType | undefined {
+export function replyType(request: Request, route: Route, context: TypeContext): ValueType {
   const { api, spec } = request;
   const isPlain = context.entry.kind !== "tool" && !spec.full && !spec.pages;
   const bodies: Schema[] =
@@ -87,5 +87,5 @@ export function replyType(request: Request, route: Route, context: TypeContext):
   if (spec.pages) return pagedType(body, spec.pages, context);
   if (spec.full)
     return api.types.replyType(objectWith({ status: { type: "integer" }, headers: HEADERS, body: schema }));
-  return route.method === "head" ? api.types.replyType(HEADERS) : body;
+  return api.types.replyType(route.method === "head" ? HEADERS : schema);
 }

@@ -10,6 +10,7 @@ import { type DocumentedOperation, operationsIn, serverUrls } from "./operations
 export const GAP = "\0";
 
 export interface Route extends DocumentedOperation {
+  index: number;
   segments: string[];
   /** For each segment, the parameter that is the whole of it. */
   names: (string | undefined)[];
@@ -33,9 +34,10 @@ export function addressOf(url: string): Address {
 
 /** Whether some filling of the template's gaps gives this text. */
 function covers(template: string, text: string): boolean {
+  if (!template.includes(GAP)) return false;
   const [first = "", ...rest] = template.split(GAP);
-  const last = rest.pop();
-  if (last === undefined || !text.startsWith(first)) return template === text;
+  const last = rest.pop() ?? "";
+  if (!text.startsWith(first)) return false;
   let at = first.length;
   for (const part of rest) {
     at = text.indexOf(part, at + 1);
@@ -65,6 +67,7 @@ export interface Match {
 }
 
 export class Routes {
+  readonly #all: Route[] = [];
   readonly #byLength = new Map<number, Route[]>();
   readonly #servers: Address[];
 
@@ -75,11 +78,17 @@ export class Routes {
       const segments = written.map((segment) => segment.replace(/\{[^{}]+\}/g, GAP));
       const names = written.map((segment) => /^\{([^{}]+)\}$/.exec(segment)?.[1]);
       const others = this.#byLength.get(segments.length) ?? [];
-      others.push({ ...operation, segments, names });
+      const route = { ...operation, index: this.#all.length, segments, names };
+      this.#all.push(route);
+      others.push(route);
       this.#byLength.set(segments.length, others);
     }
     const urls = [document, ...operations.map(({ spec }) => spec)].flatMap(({ servers }) => serverUrls(servers));
     this.#servers = unique(urls).map(addressOf);
+  }
+
+  at(index: number): Route {
+    return this.#all[index] as Route;
   }
 
   /** The server's base path, if the source has that server's origin and stops short of it. */
@@ -121,7 +130,7 @@ export class Routes {
   nearest(method: string, source: Address, whole: string[]): Route | undefined {
     const paths = this.#baseLengths(source, whole).map((skipped) => whole.slice(skipped).join("/"));
     let [best, least]: [Route | undefined, number] = [undefined, Number.POSITIVE_INFINITY];
-    for (const route of [...this.#byLength.values()].flat()) {
+    for (const route of this.#all) {
       const documented = route.segments.join("/");
       const edits = Math.min(...paths.map((path) => distance(path, documented)));
       const cost = edits + (route.method === method ? 0 : 0.5);
