@@ -145,6 +145,10 @@ describe.each(["memory", "Redis"])("a task in %s", (store) => {
       const taskId = await confirmed(2);
       await until(() => mail.held.length).toBe(1);
       await ask("tasks/cancel", { taskId });
+      // The mail server could still act, so the task is not over until it has answered.
+      expect((await ask("tasks/get", { taskId })).status).toBe("working");
+      mail.held.pop().end("{}");
+      await reaching("cancelled", taskId);
       await until(open).toEqual([]);
       expect([await kept(), mail.requests.length]).toEqual([[[1], [1]], 2]);
     },
