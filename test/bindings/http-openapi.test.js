@@ -327,6 +327,17 @@ test("a cached finding follows an edit to the input, the source, a variable or a
   }
 });
 
+test("a long chain of references says nothing of a value", async () => {
+  const chain = Array.from({ length: 5000 }, (_, index) => [`S${index}`, { anyOf: [ref(`S${index + 1}`)] }]);
+  const document = {
+    openapi: "3.1.0",
+    paths: { "/a": { post: { requestBody: json(ref("S0")), ...gives(ref("S0")) } } },
+    components: { schemas: { ...Object.fromEntries(chain), S5000: integer } },
+  };
+  const manifest = toolsOn("http://127.0.0.1:9", "a.json", { t: { post: "/a", body: { a: 1 }, failIf: "bad" } });
+  expect(await diagnosticsOf(project({ "a.json": JSON.stringify(document), "manifest/a.yaml": manifest }))).toEqual([]);
+});
+
 test("openapi is a file's path, outside the manifests", async () => {
   const paths = ["https://pets.example.com/openapi.json", "./manifest/pets.yaml"];
   const sources = paths.map((openapi, index) => [`s${index}`, { http: { url: "http://127.0.0.1:9", openapi } }]);

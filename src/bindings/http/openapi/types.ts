@@ -4,6 +4,7 @@ import type { ValueType } from "../../../manifest/infer/context.js";
 import { defName, refTo } from "../../../schema/inspect.js";
 import { type Schema, type SchemaObject, walk } from "../../../schema/walk.js";
 import { type Dict, isObject, mapValues, toList, unique } from "../../../util/json.js";
+import { lazy } from "../../../util/memoize.js";
 import { pointerSteps } from "../../../util/pointer.js";
 import { dictOf, isTrue, itemsOf, targetOf } from "./document.js";
 import { unquoted, withLongIntegers, withNull } from "./scalars.js";
@@ -13,6 +14,8 @@ type Direction = "request" | "reply";
 const TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"];
 /** With any of these, an object may have keys that its `properties` do not name. */
 const OPENERS = ["additionalProperties", "unevaluatedProperties", "patternProperties", "dependentSchemas", "if"];
+/** A value that more schemas than this apply to may be anything, so that a chain of them cannot overflow the stack. */
+const MOST_PARTS = 1000;
 const ANYTHING: SchemaObject = { additionalProperties: true };
 
 /** The schemas that apply to the same value as this one. */
@@ -22,6 +25,7 @@ const partsOf = ({ allOf, anyOf, oneOf }: Dict) => [allOf, anyOf, oneOf].flatMap
 class Converter {
   readonly root: SchemaObject & { $defs: Dict<Schema> } = { $defs: {} };
   readonly #names = new Map<string, string>();
+  readonly #definitions = new Map<string, { property: PropertyDescriptor; uses(): string[] }>();
   readonly #targets = new Map<string, unknown>();
 
   constructor(
@@ -37,8 +41,10 @@ class Converter {
 
   #reach(start: unknown, next: (node: Dict) => unknown[]): Set<Dict> {
     const found = new Set([dictOf(start)]);
-    for (const node of found)
+    for (const node of found) {
+      if (found.size > MOST_PARTS) break;
       for (const part of [this.#target(node.$ref), ...next(node)]) if (isObject(part)) found.add(part);
+    }
     return found;
   }
 
@@ -59,9 +65,37 @@ class Converter {
     const name = stem && !(stem in $defs) ? stem : `${stem}_${this.#names.size}`;
     let converted: Schema | undefined;
     const get = () => (converted ??= this.convert(target, target));
-    Object.defineProperty($defs, name, { enumerable: true, configurable: true, get });
+    const property = { enumerable: true, configurable: true, get };
+    Object.defineProperty($defs, name, property);
+    this.#definitions.set(refTo(name), { property, uses: lazy(() => this.#usedBy(target)) });
     this.#names.set(ref, refTo(name));
     return refTo(name);
+  }
+
+  /** The definitions that an unconverted schema refers to. */
+  #usedBy(written: unknown): string[] {
+    const used: string[] = [];
+    const nodes = [written];
+    for (const node of nodes) {
+      if (!isObject(node)) continue;
+      const target = this.#target(node.$ref);
+      if (target !== undefined) used.push(this.#refer(String(node.$ref), target));
+      nodes.push(node.items, node.additionalProperties, ...partsOf(node), ...Object.values(dictOf(node.properties)));
+    }
+    return used;
+  }
+
+  /** A root with only the definitions that a converted schema needs. */
+  rootFor(schema: Schema): SchemaObject {
+    const refs = new Set<string>();
+    walk(schema, ({ $ref }) => $ref && refs.add($ref));
+    const $defs = {};
+    for (const ref of refs) {
+      const { property = {}, uses } = this.#definitions.get(ref) ?? {};
+      Object.defineProperty($defs, defName(ref), property);
+      for (const more of uses?.() ?? []) refs.add(more);
+    }
+    return { $defs };
   }
 
   /** `owner` is the definition that applies to the same value, if there is one. */
@@ -100,9 +134,9 @@ class Converter {
 
     if (typeof written.$ref === "string") {
       const target = this.#target(written.$ref);
+      const parts = isObject(owner) ? this.#reach(target, partsOf) : new Set();
       // A schema that is a part of itself has no meaning in JSON Schema, though OpenAPI's inheritance is written so.
-      const isCircular = isObject(owner) && this.#reach(target, partsOf).has(owner);
-      if (target === undefined || isCircular) Object.assign(node, ANYTHING);
+      if (target === undefined || parts.has(owner) || parts.size > MOST_PARTS) Object.assign(node, ANYTHING);
       else node.$ref = this.#refer(written.$ref, target);
     }
     return withNull(this.direction === "reply" ? withLongIntegers(node) : node, written);
@@ -113,37 +147,20 @@ class Converter {
 export class Types {
   readonly request: Converter;
   readonly reply: Converter;
-  readonly #references = new Map<Schema, string[]>();
 
   constructor(document: Dict) {
     this.request = new Converter(document, "request");
     this.reply = new Converter(document, "reply");
   }
 
-  #namesIn(schema: Schema): string[] {
-    const known = this.#references.get(schema);
-    if (known) return known;
-    const names: string[] = [];
-    walk(schema, ({ $ref }) => $ref && names.push(defName($ref)));
-    this.#references.set(schema, names);
-    return names;
-  }
-
-  /** The type of a schema that `reply` converted. Its root has only the definitions that it needs. */
+  /** The type of a schema that `reply` converted. */
   replyType(schema: Schema): ValueType {
-    const { $defs } = this.reply.root;
-    const gather = () => {
-      const names = new Set(this.#namesIn(schema));
-      for (const name of names) for (const more of this.#namesIn($defs[name] ?? true)) names.add(more);
-      return { $defs: Object.fromEntries([...names].map((name) => [name, $defs[name] ?? true])) };
-    };
-    let root: SchemaObject | undefined;
+    const gather = lazy(() => this.reply.rootFor(schema));
     return {
       schema,
       isFromDocument: true,
       get root() {
-        root ??= gather();
-        return root;
+        return gather();
       },
     };
   }
