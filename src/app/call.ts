@@ -60,6 +60,8 @@ export interface Call {
   sent: unknown;
   /** The same after `validate`: repaired, and with its defaults. */
   input: Dict;
+  /** The arguments that the server added to the tool, which `validate` takes out of the input. */
+  added?: Dict;
   /** The resource that is being read. */
   uri?: string;
   /** W3C trace headers for outgoing requests. */

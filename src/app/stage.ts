@@ -16,7 +16,7 @@ export interface Operation {
   entry: Entry;
   action: Action;
   /** The entry's rules, for its main binding. Its `complete` and `list` bindings have none of these. */
-  policy: Partial<Pick<Entry, "input" | "confirm" | "rateLimit" | "settings">>;
+  policy: Partial<Pick<Entry, "input" | "added" | "confirm" | "rateLimit" | "settings">>;
   /** The server's limits, with the entry's own on top. */
   limits: Limits;
   presenter: MakePresenter;

@@ -10,7 +10,7 @@ import { mirroredHeaders } from "./headers.js";
 import { addUriVariables, closeRoot } from "./input.js";
 import { advertise, advertiseInput, promptArguments } from "./listing.js";
 import { checkMaskedOutput } from "./masks.js";
-import { checkPolicy, policyOf, type WrittenPolicy } from "./policy.js";
+import { askedArguments, checkPolicy, policyOf, type WrittenPolicy } from "./policy.js";
 import { type EntryChecker, extensionKeys } from "./syntax.js";
 import { type Entry, type Kind, readCacheHints } from "./types.js";
 
@@ -97,6 +97,7 @@ function describeTool(
   inputSchema: SchemaObject,
 ): void {
   entry.listing.inputSchema = inputSchema;
+  entry.asked = askedArguments(ctx, path, written);
   // If the two schemas are equal they share one object, so that the cache stores it once.
   if (canonicalJson(inputSchema) === canonicalJson(entry.input)) entry.input = inputSchema;
   entry.headers = mirroredHeaders(inputSchema, under(ctx.report, ...path, "input"));

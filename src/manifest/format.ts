@@ -1,6 +1,7 @@
 // Defines the manifest format. The same definition checks manifests and ships to editors as `manifest.schema.json`.
 
 import { type Dict, mapValues } from "../util/json.js";
+import { addedArgumentKeys } from "./added-arguments.js";
 import { SCHEMA, SCHEMA_OBJECT } from "./schema-shape.js";
 import {
   anything,
@@ -88,6 +89,7 @@ const server = (syntax: Syntax) =>
     portable,
     timeout,
     ...sharedPolicy,
+    ...addedArgumentKeys(),
     rateLimit: rate("How many calls each caller may make, over all entries."),
     testRollback: flag("`false` keeps the SQL writes of tests, which are otherwise undone."),
     grace: duration("How long calls under way get when the server stops. Default 5s."),
@@ -270,6 +272,7 @@ export function manifestFormat(syntax: Syntax): Format {
       anyOf: [{ $ref: "#/$defs/schemaObject" }, oneOf(["infer"], "Derives the schema from the binding and `select`.")],
     },
     annotations: toolAnnotations,
+    ...addedArgumentKeys(),
     internal: flag("Hides it from clients. Other tools and tests can still call it."),
     portable,
   });
@@ -300,7 +303,7 @@ export function manifestFormat(syntax: Syntax): Format {
       env: orEmpty(mapOf(orEmpty(variable), "The environment variables that the server uses.", variableName)),
       schemas: orEmpty(mapOf(SCHEMA, "Shared schemas, used as `$ref: Name`.", schemaName)),
       sources: orEmpty(mapOf(source, "Connections, opened on first use.", schemaName)),
-      defaults: orEmpty(record(policy, "Policy for every entry in this file.")),
+      defaults: orEmpty(record({ ...policy, ...addedArgumentKeys() }, "Policy for every entry in this file.")),
       tools: orEmpty(mapOf(tool, "Functions that a model can call, by name.", toolName)),
       resources: orEmpty(mapOf(resource, "Data that a client can read, by name.")),
       prompts: orEmpty(mapOf(prompt, "Messages that a person can pick, by name.")),

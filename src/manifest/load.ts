@@ -2,6 +2,7 @@ import { basename, resolve } from "node:path";
 import { byPlace, type Diagnostic, hasErrors, type Place } from "../util/diagnostic.js";
 import { type Dict, mapValues, own, pick } from "../util/json.js";
 import { toMilliseconds, toRate } from "../util/units.js";
+import { addArguments } from "./added-arguments.js";
 import { readCache, writeCache } from "./cache.js";
 import { checkTrading } from "./check-trading.js";
 import type { PendingFile } from "./compile.js";
@@ -62,7 +63,8 @@ export async function loadManifest(
   const all = [...diagnostics, ...linked, ...checkTrading(manifest, syntax)];
   const infers = !hasErrors(all) && manifest.entries.some(({ inferredOutput }) => inferredOutput);
   const uninferred = infers ? await (await import("./infer/index.js")).inferOutputs(manifest, syntax) : [];
-  return { manifest, diagnostics: all.concat(isRecording ? [] : uninferred).sort(byPlace) };
+  const refused = addArguments(manifest.entries);
+  return { manifest, diagnostics: all.concat(isRecording ? [] : uninferred, refused).sort(byPlace) };
 }
 
 const isCurrent = (root: string, file: string, { stamp, reads = {} }: CompiledFile) =>

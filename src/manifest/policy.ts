@@ -2,11 +2,12 @@
 
 import { posix } from "node:path";
 import { under } from "../util/diagnostic.js";
-import { type Dict, type Path, unique } from "../util/json.js";
+import { type Dict, mapValues, type Path, unique } from "../util/json.js";
 import { toMilliseconds, toRate } from "../util/units.js";
+import { addedArgumentKeys } from "./added-arguments.js";
 import type { CompileContext } from "./compiled-file.js";
 import { checkMaskFields, type Masks } from "./masks.js";
-import { type Mask, type Policy, parseModule, readLimits } from "./types.js";
+import { type AskedArgument, type Mask, type Policy, parseModule, readLimits } from "./types.js";
 
 export interface WrittenPolicy {
   tags?: string[];
@@ -43,6 +44,16 @@ export function policyOf(ctx: CompileContext, own: WrittenPolicy): { policy: Pol
       own: own.mask?.fields && own.mask,
     },
   };
+}
+
+/** The keys that add an argument to a tool. The nearest value wins. */
+export function askedArguments(ctx: CompileContext, path: Path, own: Dict): Dict<AskedArgument> | undefined {
+  const asked = mapValues(addedArgumentKeys(), (_, name) => {
+    const layers = [ctx.lookUp("server", name), ...ctx.defaults.map((layer) => layer[name]), own[name]];
+    const setting = layers.findLast((value) => value !== undefined);
+    return setting ? { setting, place: name in own ? ctx.locate([...path, name], true) : undefined } : undefined;
+  });
+  return Object.keys(asked).length > 0 ? asked : undefined;
 }
 
 /** Keeps the first spelling of each function, since `a.ts` and `./a.ts#default` are the same one. */

@@ -1,5 +1,6 @@
 // The interfaces through which bindings and extensions add to the manifest format. Their run-time parts are in app/.
 
+import type { SchemaObject } from "../schema/walk.js";
 import type { Diagnostic, Place, Report } from "../util/diagnostic.js";
 import { type Dict, mapValues, type Path } from "../util/json.js";
 import type { TypeContext, ValueType } from "./infer/context.js";
@@ -156,3 +157,16 @@ export function extensionKeys({ extensions }: Syntax, place: Kind | "server" | "
 export function folderKeys({ extensions }: Syntax): Dict<FolderSyntax> {
   return Object.assign({}, ...extensions.map(({ folders }) => folders));
 }
+
+/** An argument that the server can add to a tool. `added-arguments.ts` lists them. */
+export interface AddedArgument {
+  /** The manifest key of the same name, on a tool or under `defaults` or `server`. `false` switches it off. */
+  shape: Shape;
+  /**
+   * Gives the argument's schema, in portable form, and may change the tool's output to suit it. If the tool cannot
+   * have it, gives `refusal` instead: an error where the tool sets the key itself, and nothing where it inherits it.
+   */
+  add(entry: Entry, setting: unknown): { schema: SchemaObject } | { refusal: Refusal };
+}
+
+export type Refusal = [reason: string, hint: string];

@@ -107,6 +107,12 @@ export interface MirroredHeader {
   path: string[];
 }
 
+/** The value of a key that adds an argument to a tool. It has a place unless it is inherited. */
+export interface AskedArgument {
+  setting: unknown;
+  place?: Place;
+}
+
 /** A tool, resource or prompt. */
 export interface Entry {
   kind: Kind;
@@ -117,6 +123,10 @@ export interface Entry {
   /** The input schema. Both it and `output` are in canonical form. */
   input: SchemaObject;
   output?: SchemaObject;
+  /** The keys that ask for an added argument, by its name. */
+  asked?: Dict<AskedArgument>;
+  /** The arguments that the server has added. They are in the listing, and not in `input`. */
+  added?: Dict<{ setting: unknown; schema: SchemaObject }>;
   /** Set by `output: infer`. The load then fills in `output`. */
   inferredOutput?: { isPortable: boolean };
   /** Whether the output is not an object, and so is sent as `{ result }`. */

@@ -1,5 +1,7 @@
-import type { Kind } from "../../manifest/types.js";
-import { inputParser } from "../../schema/parser.js";
+import { inputForClients } from "../../manifest/added-arguments.js";
+import type { Entry, Kind } from "../../manifest/types.js";
+import { inputParser, type Parsed } from "../../schema/parser.js";
+import { type Dict, omit, pick } from "../../util/json.js";
 import type { Failure } from "../outcome.js";
 import type { MakeStage } from "../stage.js";
 
@@ -7,9 +9,22 @@ export function invalidInput(kind: Kind, name: string, problems: string[]): Fail
   return { failure: "invalid-input", message: `Invalid arguments for ${kind} "${name}":\n- ${problems.join("\n- ")}` };
 }
 
-export const validate: MakeStage = ({ entry, policy }, { redactor }) => {
+/** Checks the added arguments together with the tool's own, so that an error can name them, and then parts the two. */
+function splittingParser(entry: Entry): (sent: unknown) => Parsed & { added?: Dict } {
+  const [parseAll, parseOwn] = [inputParser(inputForClients(entry)), inputParser(entry.input)];
+  const names = Object.keys(entry.added ?? {});
+  return (sent) => {
+    const all = parseAll(sent);
+    // A rule such as `minProperties` must hold without them too.
+    return all.problems ? all : { ...parseOwn(omit(all.value, names)), added: pick(all.value, names) };
+  };
+}
+
+export const validate: MakeStage = ({ entry, policy, isNested }, { redactor }) => {
   if (!policy.input) return undefined;
-  const parse = inputParser(policy.input);
+  // Added arguments shape what a client reads, so another tool has no use for them.
+  const parse: ReturnType<typeof splittingParser> =
+    policy.added && !isNested ? splittingParser(entry) : inputParser(policy.input);
   return (call, next) => {
     const parsed = parse(call.sent);
     if (parsed.problems) {
@@ -17,6 +32,7 @@ export const validate: MakeStage = ({ entry, policy }, { redactor }) => {
       return Promise.resolve(invalidInput(entry.kind, entry.name, problems));
     }
     call.input = parsed.value;
+    call.added = parsed.added;
     return next(call);
   };
 };

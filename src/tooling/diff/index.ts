@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { inputForClients } from "../../manifest/added-arguments.js";
 import type { Entry, Kind, Manifest } from "../../manifest/types.js";
 import { features } from "../../node/features.js";
 import { type Dict, isObject, omit, own, unique } from "../../util/json.js";
@@ -80,7 +81,7 @@ function diffEntry(before: Entry, after: Entry, was: Policy, is: Policy): Differ
         diffField(key, before.settings?.[key], after.settings?.[key], breaks(after.settings?.[key])),
       ),
     ...diffFields(omit(before.listing, DERIVED), omit(after.listing, DERIVED)),
-    ...diffSchemas("input", before.input, after.input),
+    ...diffSchemas("input", inputForClients(before), inputForClients(after)),
     ...diffHeaders(before, after),
     ...diffOutput(before, after),
   ];

@@ -1,0 +1,50 @@
+// Arguments that the server adds to a tool, such as `cursor`. Clients see them in the input schema, and a stage reads
+// them from `call.added`. They are no part of `entry.input`, so templates, code and other tools never meet them.
+
+import { propertiesOf, requiredOf } from "../schema/inspect.js";
+import { withMembers } from "../schema/members.js";
+import type { SchemaObject } from "../schema/walk.js";
+import { type Diagnostic, diagnostic } from "../util/diagnostic.js";
+import { type Dict, mapValues } from "../util/json.js";
+import type { AddedArgument, Refusal } from "./syntax.js";
+import { type Entry, mayWrite } from "./types.js";
+
+const ADDED: Dict<AddedArgument> = {};
+
+export const addedArgumentKeys = () => mapValues(ADDED, ({ shape }) => shape);
+
+/** The input that a client may send, in canonical form. */
+export const inputForClients = ({ input, added }: Pick<Entry, "input" | "added">) =>
+  added
+    ? withMembers(
+        input,
+        mapValues(added, ({ schema }) => schema),
+      )
+    : input;
+
+function refusalOf(entry: Entry, name: string): Refusal | undefined {
+  if (Object.hasOwn(propertiesOf(entry.input), name) || requiredOf(entry.input, entry.input).includes(name))
+    return [`it has an input named "${name}" already`, "Rename that input, or remove this key."];
+  if (mayWrite(entry)) return ["it may write", "If it only reads, give it `annotations: { readOnlyHint: true }`."];
+  return undefined;
+}
+
+/** Runs last at each load, since other files decide whether a tool only reads, and what its output is. */
+export function addArguments(entries: Entry[]): Diagnostic[] {
+  const found: Diagnostic[] = [];
+  for (const entry of entries) {
+    for (const [name, { setting, place }] of Object.entries(entry.asked ?? {})) {
+      const refusal = refusalOf(entry, name);
+      const outcome = refusal ? { refusal } : ADDED[name]?.add(entry, setting);
+      if (outcome && "schema" in outcome) {
+        entry.added = { ...entry.added, [name]: { setting, schema: outcome.schema } };
+        entry.listing.inputSchema = withMembers(entry.listing.inputSchema as SchemaObject, { [name]: outcome.schema });
+      } else if (outcome && place) {
+        const [reason, hint] = outcome.refusal;
+        const message = `"${entry.name}" cannot have \`${name}\`, since ${reason}`;
+        found.push(diagnostic(place, { code: "bad-value", message, hint }));
+      }
+    }
+  }
+  return found;
+}
