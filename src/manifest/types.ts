@@ -280,6 +280,8 @@ export function actionsOf({ action, complete = {}, list }: Entry): Action[] {
   return [action, ...Object.values(action.steps ?? {}), ...Object.values(complete), ...(list ? [list] : [])];
 }
 
+export const hasDecimals = (entry: Entry) => actionsOf(entry).some(({ traits }) => traits.hasDecimals);
+
 /** Splits `handlers/x.ts#name`. */
 export function parseModule(reference: string): { path: string; exported: string } {
   const [path = "", exported = "default"] = reference.replaceAll("\\", "/").split("#");

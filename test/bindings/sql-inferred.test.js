@@ -4,9 +4,9 @@ import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import Ajv from "ajv/dist/2020.js";
 import { describe, expect, test } from "vitest";
-import { connectForTest, envelope, MODERN } from "../support/clients.js";
+import { connectForTest, MODERN, Wire } from "../support/clients.js";
 import { engines, sqliteEngine } from "../support/databases.js";
-import { baseEnv, diagnosticsOf, exec, project, toolsheet, write } from "../support/project.js";
+import { diagnosticsOf, exec, project, toolsheet, write } from "../support/project.js";
 
 const RECORD = "manifest/types.gen.json";
 const SHOP = `create table people (id integer not null primary key, name varchar(20) not null, email varchar(40));
@@ -100,10 +100,13 @@ describe.each(engines())("$name", ({ name: engine, test: it, create }) => {
     const { root } = await recorded(url, {
       leak: tool("select id,\n  email as contact\nfrom people\n", { mask }),
       fine: tool("select email, email, email as also, name as who from people", { mask }),
+      id: tool("select id from people", { one: true, output: { properties: { id: { type: "string" } } } }),
       text: tool("select total from orders", { one: true, output: { properties: { total: { type: "string" } } } }),
     });
     expect(await findingsOf(root)).toEqual([
       finding(/^warning\[bad-mask\]: "contact" is the column "email" of people/, "email as contact"),
+      // In SQLite, any column can hold text.
+      ...(engine === "SQLite" ? [] : [finding(/^warning\[bad-output\]: "id" is an integer/, "id:")]),
     ]);
   });
 
@@ -199,10 +202,8 @@ test("`--watch`, `diff` and `bundle` read the record", async () => {
     stdout: expect.stringMatching(/^breaking .*email/m),
   });
   const { entry } = JSON.parse((await toolsheet(root, ["bundle", "--json"])).stdout);
-  const request = { jsonrpc: "2.0", id: 1, method: "tools/list", params: { _meta: envelope() } };
-  const { stdout } = await exec(process.execPath, [entry], {
-    env: { ...baseEnv(), ...env },
-    input: `${JSON.stringify(request)}\n`,
-  });
-  expect(Object.keys(JSON.parse(stdout).result.tools[0].outputSchema.properties)).toEqual(["id", "name"]);
+  const bundled = await Wire.open(MODERN, root, { command: [process.execPath, entry], env });
+  const { result, error } = await bundled.request("tools/list");
+  expect(error).toBeUndefined();
+  expect(Object.keys(result.tools[0].outputSchema.properties)).toEqual(["id", "name"]);
 });

@@ -1,6 +1,6 @@
 // A database's exact number is a number in one row and text in the next, by its digits. A tool's `output` settles it.
 
-import { actionsOf } from "../../manifest/types.js";
+import { hasDecimals } from "../../manifest/types.js";
 import { composition, schemasAt, typesOf } from "../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../schema/walk.js";
 import { LongNumber } from "../../util/numbers.js";
@@ -43,8 +43,7 @@ const digitsOf = (number: number) =>
 
 export const decimals: MakeStage = ({ entry, action }, { redactor }) => {
   const { output } = entry;
-  if (!output || action !== entry.action || !actionsOf(entry).some(({ traits }) => traits.hasDecimals))
-    return undefined;
+  if (!output || action !== entry.action || !hasDecimals(entry)) return undefined;
 
   /** Only a fraction is ever rounded, since a long whole number may be an id. A rounded secret could not be found. */
   function rounded(long: LongNumber): unknown {

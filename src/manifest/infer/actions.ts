@@ -209,7 +209,7 @@ function typeOfData(data: unknown, follow: (reference: Reference) => Typed): Typ
 }
 
 function checkArguments(sent: Type, callee: Entry, report: Report): void {
-  for (const { path, message, ...rest } of mismatches(sent, typeOfRoot(callee.input), true)) {
+  for (const { path, message, ...rest } of mismatches(sent, typeOfRoot(callee.input), { isInput: true })) {
     const subject = `the argument "${formatPath(path)}" of "${callee.name}"`;
     report(["arguments", ...path], { ...rest, code: "wrong-type", message: `${subject} ${message}` });
   }

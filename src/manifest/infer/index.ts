@@ -2,7 +2,7 @@
 
 import type { Diagnostic } from "../../util/diagnostic.js";
 import type { Syntax } from "../syntax.js";
-import type { Action, Entry, Manifest } from "../types.js";
+import { type Action, type Entry, hasDecimals, type Manifest } from "../types.js";
 import { ActionTypes, toValueType } from "./actions.js";
 import type { ValueType } from "./context.js";
 import { Findings } from "./findings.js";
@@ -48,7 +48,7 @@ export async function inferTypes(manifest: Manifest, syntax: Syntax, options: In
     const report = findings.reportFor(entry);
     const declared = entry.inferredOutput ? undefined : entry.output;
     const value = declared || entry.settings ? types.ofEntry(entry) : undefined;
-    if (declared && value) checkOutput(declared, value.type, report);
+    if (declared && value) checkOutput(declared, value.type, report, hasDecimals(entry));
     const undeclared = declared ? undefined : toValueType(value);
     if (undeclared) for (const { checkType } of syntax.extensions) await checkType?.(entry, undeclared, report);
   }

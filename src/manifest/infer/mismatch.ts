@@ -41,8 +41,23 @@ function repaired(each: Case): Case[] {
 const within = (key: string | number, found: Mismatch[]) =>
   found.map((each) => ({ ...each, path: [key, ...each.path] }));
 
-/** With `isInput`, the value is first repaired and given its defaults. */
-export function mismatches(value: Type, schema: Type, isInput = false): Mismatch[] {
+/** What happens to a value before it meets the schema. */
+interface Handling {
+  /** It is repaired and given its defaults. */
+  isInput?: boolean;
+  /** Its numbers become text where the schema takes only that. */
+  hasDecimals?: boolean;
+}
+
+/** It works, but an integer needs no text to keep its digits, so the schema is likely a slip. */
+const INTEGER_AS_TEXT: Mismatch = {
+  path: [],
+  message: "is an integer, but `output` takes text",
+  hint: "Write `type: integer`. If text is meant, cast the column in the statement.",
+  severity: "warning",
+};
+
+export function mismatches(value: Type, schema: Type, { isInput, hasDecimals }: Handling = {}): Mismatch[] {
   const known = new Map<Type, Map<Type, Mismatch[]>>();
   const owner = isInput ? "the tool" : "`output`";
 
@@ -81,6 +96,8 @@ export function mismatches(value: Type, schema: Type, isInput = false): Mismatch
     // The branch that comes nearest to fitting decides.
     const [nearest] = pairs.sort((a, b) => Number(a.some(isError)) - Number(b.some(isError)) || a.length - b.length);
     if (nearest) return nearest;
+    if (hasDecimals && given.some(isNumeric) && wanted.some(({ kind }) => kind === "string"))
+      return given.some(({ kind }) => kind === "number") ? [] : [INTEGER_AS_TEXT];
     const showsValues = present.some((one) => wanted.some(({ kind }) => kind === one.kind));
     const [is, takes] = [
       describe(present, showsValues),

@@ -19,8 +19,8 @@ function placeIn(schema: Schema | undefined, [key, ...rest]: Path): Path {
   return ["properties", key, ...placeIn(own(schema.properties, key), rest)];
 }
 
-export function checkOutput(output: SchemaObject, value: Type, report: Report): void {
-  for (const { path, message, ...rest } of mismatches(value, typeOfRoot(output))) {
+export function checkOutput(output: SchemaObject, value: Type, report: Report, hasDecimals: boolean): void {
+  for (const { path, message, ...rest } of mismatches(value, typeOfRoot(output), { hasDecimals })) {
     const subject = path.length > 0 ? `"${formatPath(path).replaceAll("[0]", "[]")}"` : "the value";
     report(["output", ...placeIn(output, path)], {
       ...rest,
