@@ -188,6 +188,9 @@ test("`--watch`, `diff` and `bundle` read the record", async () => {
   const { root } = await recorded(url, {
     a: tool("select * from people where id = 1", { output: "infer", one: true }),
   });
+  const filed = { tools: { b: tool(undefined, { file: "b.sql", output: "infer" }) } };
+  write(root, { "manifest/b.yaml": filed, "b.sql": "select name from people" });
+  await toolsheet(root, ["codegen", "--live"], { env });
   const git = (...args) => exec("git", ["-c", "user.name=a", "-c", "user.email=a@example.com", ...args], { cwd: root });
   for (const args of [["init"], ["add", "."], ["commit", "-m", "a"]]) await git(...args);
   const client = await connectForTest(MODERN, root, { env, args: ["--watch"] });

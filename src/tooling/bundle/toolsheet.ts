@@ -35,7 +35,7 @@ const hasAuth: Need = ({ auth }) => auth !== undefined;
 const PACKAGES: Record<string, Need> = {
   "@hono/node-server": always,
   "@jmespath-community/jmespath": ({ entries }) =>
-    entries.flatMap(actionsOf).some(({ select }) => select !== undefined),
+    entries.some((entry) => entry.inferredOutput || actionsOf(entry).some(({ select }) => select !== undefined)),
   "csv-stringify": ({ entries }) => entries.some((entry) => entry.as === "csv"),
   dotenv: always,
   jose: hasAuth,
