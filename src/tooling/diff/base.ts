@@ -38,11 +38,11 @@ export async function loadBase(root: string, base: string): Promise<Manifest | u
   try {
     copyManifest(root, ref.id, copy);
     if (manifestFiles(copy).length === 0) return undefined;
-    const manifest = await loadContract(copy, base);
-    if (manifest.folders.length === 0) return manifest;
-    // Only the manifest can say which folders give entries. One outside the root has no version to compare with.
-    for (const folder of manifest.folders)
-      if (isInside(copy, resolve(copy, folder))) copyFolder(root, ref.id, folder, copy);
+    // Only the manifest can say which folders give entries, and which files hold the statements of inferred outputs.
+    const { entries, folders, reads } = (await loadManifest(copy, features, undefined, { isRecording: true })).manifest;
+    const paths = entries.some(({ inferredOutput }) => inferredOutput) ? [...folders, ...reads] : folders;
+    // One outside the root has no version to compare with.
+    for (const path of new Set(paths)) if (isInside(copy, resolve(copy, path))) copyFolder(root, ref.id, path, copy);
     return await loadContract(copy, base);
   } finally {
     for (const folder of [cacheFolder(copy), copy]) rmSync(folder, { recursive: true, force: true });
