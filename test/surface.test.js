@@ -128,6 +128,7 @@ test.each([
   ["results", 3],
   ["forms", 1],
   ["openapi", 1],
+  ["inferred", 1],
 ])("the fixture of %s passes its own tests", async (name, count) => {
   expect((await toolsheet(join(copyOfFixture(), name), ["test"])).stdout).toContain(`${count} passed, 0 failed`);
 });

@@ -102,7 +102,7 @@ export interface ExtensionSyntax {
   /** The checks that span files. They run at each load. */
   link?(entries: Entry[]): Diagnostic[];
   /** Checks an entry that has `settings` and no written `output` against the type of its value. Paths start at the entry. */
-  checkType?(entry: Entry, type: ValueType, report: Report): Promise<void>;
+  checkType?(entry: Entry, type: ValueType, report: Report): void;
   folders?: Dict<FolderSyntax>;
   /** The key that lets an entry run after its request has ended, and so without the caller's token. */
   backgroundKey?: string;

@@ -4,13 +4,12 @@ import { argumentFault } from "../../manifest/check-arguments.js";
 import type { EntryChecker } from "../../manifest/syntax.js";
 import { compileData, parseTemplate, type Reference, referencesIn, wholeReference } from "../../manifest/template.js";
 import { type Entry, toolsByName } from "../../manifest/types.js";
-import type { Schema } from "../../schema/walk.js";
 import { type Diagnostic, diagnostic } from "../../util/diagnostic.js";
 import { type Dict, isObject, mapValues, type Path, toList, valueAt } from "../../util/json.js";
 import { suggest } from "../../util/text.js";
-import { follow, rowSchema } from "./columns.js";
+import { keysToRows, missingNames } from "./columns.js";
 import { type Argument, ROW_KEYS } from "./config.js";
-import { uriOf, type View, viewOf, type WrittenView } from "./settings.js";
+import { uriOf, type View, viewOf, type WrittenView, writtenView } from "./settings.js";
 
 /** Each form of view, with the other keys that it takes. */
 const FORMS = { table: ["columns", "actions"], chart: ["rows", "x", "y", "series"], html: ["origins"] };
@@ -34,8 +33,7 @@ export function compileTool(entry: Entry, checker: EntryChecker): void {
 function compileView(entry: Entry, checker: EntryChecker): View | undefined {
   const refuse: Refuse = (at, message, hint) =>
     void checker.report(["view", ...at], { code: "bad-view", message, hint });
-  const given = entry.settings?.view as string | WrittenView;
-  const written = typeof given !== "string" ? given : given === "table" ? { table: true } : { html: given };
+  const written = writtenView(entry);
   const [form, other] = Object.keys(FORMS).filter((key) => key in written);
   if (!form || other) return refuse([], "a view must be of one form", "Give it exactly one of: table, chart, html.");
   for (const [owner, keys] of Object.entries(FORMS).filter(([name]) => name !== form)) {
@@ -49,25 +47,15 @@ function compileView(entry: Entry, checker: EntryChecker): View | undefined {
 }
 
 function compileBuiltIn(entry: Entry, written: WrittenView, checker: EntryChecker, refuse: Refuse): View | undefined {
-  const { output = {} } = entry;
   const { table, columns, actions = {}, chart, rows, x, series } = written;
   const named = typeof table === "string" ? table : rows;
-  const { traits, select } = entry.action;
-  // The value of a query with `one` is the row itself, even if one of its columns is a list.
-  const isOneRow = traits.gives === "row" && select === undefined && !entry.middleware;
-  const keys = named?.split(".") ?? (isOneRow ? [] : undefined);
   if (entry.as && named !== undefined && !ROW_KEYS.includes(named))
     refuse([chart ? "rows" : "table"], "with `as: csv`, a view shows the CSV's rows", "Pick them with `select`.");
   // The rows of a CSV result come apart from its text, always under the same key.
-  const path = entry.as ? undefined : keys;
+  const path = entry.as ? undefined : keysToRows(entry, written);
 
-  function lookUp(from: Schema, names: string[], at: Path, what: string): Schema {
-    const { schema, missing } = follow(output, from, names);
-    if (missing) refuse(at, `\`output\` has no ${what} "${missing.name}"`, missing.hint);
-    return schema;
-  }
-  const row = rowSchema(output, lookUp(output, keys ?? [], [chart ? "rows" : "table"], "property"), !keys);
-  const checkColumn = (names: string[], ...at: Path) => void lookUp(row, names, at, "column");
+  for (const { at, what, hint } of entry.output ? missingNames(entry, entry.output, entry.output) : [])
+    refuse(at, `\`output\` has no ${what}`, hint);
 
   if (chart) {
     const y = toList(written.y);
@@ -75,9 +63,6 @@ function compileBuiltIn(entry: Entry, written: WrittenView, checker: EntryChecke
     if (chart === "pie" && series !== undefined) refuse(["series"], "a pie has only one series", "Remove it.");
     else if (y.length > 1 && (chart === "pie" || series !== undefined))
       refuse(["y"], `${chart === "pie" ? "a pie" : "a chart with `series`"} shows one column`, "Give `y` one name.");
-    checkColumn([x], "x");
-    for (const [index, name] of y.entries()) checkColumn([name], "y", index);
-    if (series !== undefined) checkColumn([series], "series");
     return { chart: { type: chart, path, x, y, series } };
   }
 
@@ -86,8 +71,8 @@ function compileBuiltIn(entry: Entry, written: WrittenView, checker: EntryChecke
     if (isObject(value)) return { members: mapValues(value, (item, key) => argumentOf(item, [...at, key])) };
     if (typeof value !== "string") return { value };
     const cellOf = ({ path: [scope, ...names], text }: Reference) => {
-      if (scope === "row" && names.length > 0) checkColumn(names, ...at);
-      else refuse(at, `${text} cannot be used in an action`, "Write ${row.name}, or $${ for a literal ${.");
+      if (scope !== "row" || names.length === 0)
+        refuse(at, `${text} cannot be used in an action`, "Write ${row.name}, or $${ for a literal ${.");
       return { row: names };
     };
     const template = parseTemplate(value);
@@ -97,7 +82,6 @@ function compileBuiltIn(entry: Entry, written: WrittenView, checker: EntryChecke
     return text.every((part) => typeof part === "string") ? { value: text.join("") } : { text };
   }
 
-  for (const [index, name] of columns?.entries() ?? []) checkColumn([name], "columns", index);
   const buttons = Object.entries(actions).map(([label, { tool, arguments: given = {} }]) => ({
     label,
     tool,

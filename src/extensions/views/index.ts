@@ -3,6 +3,7 @@ import type { ExposureOf } from "../../app/catalog.js";
 import type { Extension, ExtensionContext, Hooks } from "../../app/extension.js";
 import type { Entry } from "../../manifest/types.js";
 import type { Dict } from "../../util/json.js";
+import { checkColumns } from "./columns.js";
 import { compileTool, linkActions } from "./compile.js";
 import type { ViewReader } from "./read.js";
 import { attachRows } from "./rows.js";
@@ -51,6 +52,7 @@ export const views: Extension = {
   keys: { tool: KEYS },
   compile: compileTool,
   link: linkActions,
+  checkType: checkColumns,
   isBreaking: { view: () => false, viewOnly: (value) => value === true },
   capability: CAPABILITY,
   isInBothEras: true,

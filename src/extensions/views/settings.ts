@@ -113,3 +113,9 @@ export const KEYS: Dict<Shape> = {
   },
   viewOnly: flag("Offers the tool to views, and not to the model. This is not access control."),
 };
+
+/** A tool's `view`, with its short forms written out. */
+export function writtenView({ settings }: Entry): WrittenView {
+  const given = settings?.view as string | WrittenView;
+  return typeof given !== "string" ? given : given === "table" ? { table: true } : { html: given };
+}

@@ -29,7 +29,7 @@ export const withoutNull = (type: Type) =>
 const giving = (type: Type, names: string) => names.split(" ").map((name) => [name, type] as const);
 
 const FIXED = new Map([
-  ...giving(BOOLEAN, "contains starts_with ends_with"),
+  ...giving(BOOLEAN, "starts_with ends_with"),
   ...giving(INTEGER, "length"),
   ...giving(NUMBER, "abs ceil floor sum"),
   ...giving(STRING, "join to_string type lower upper trim trim_left trim_right pad_left pad_right replace"),
@@ -64,6 +64,9 @@ const oneItem = ([list = NEVER]: Type[]) => union(itemsOf(list), LATE_NULL);
 
 const DERIVED: Dict<(operands: Type[]) => Type> = {
   merge,
+  // The library gives null for anything but text that is looked for in text.
+  contains: ([whole = NEVER, part = NEVER]) =>
+    mayBe(whole, "string") && part.cases.some(({ kind }) => kind !== "string") ? union(BOOLEAN, LATE_NULL) : BOOLEAN,
   sort: reordered,
   sort_by: reordered,
   reverse: reordered,

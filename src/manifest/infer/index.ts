@@ -50,7 +50,7 @@ export async function inferTypes(manifest: Manifest, syntax: Syntax, options: In
     const value = declared || entry.settings ? types.ofEntry(entry) : undefined;
     if (declared && value) checkOutput(declared, value.type, report, hasDecimals(entry));
     const undeclared = declared ? undefined : toValueType(value);
-    if (undeclared) for (const { checkType } of syntax.extensions) await checkType?.(entry, undeclared, report);
+    if (undeclared) for (const { checkType } of syntax.extensions) checkType?.(entry, undeclared, report);
   }
   return {
     diagnostics: [...faults, ...(await findings.locate(manifest.root, syntax))],
