@@ -1,11 +1,9 @@
 import { variableReader } from "../app/env.js";
 import { sourceWarnings } from "../app/sources.js";
 import { bindings } from "../bindings/index.js";
-import { inferTypes } from "../manifest/infer/index.js";
 import { formatDiagnostics } from "../manifest/report.js";
 import { KINDS } from "../manifest/types.js";
-import { features } from "../node/features.js";
-import { findProject, inspectProject, openApp } from "../node/project.js";
+import { findProject, openApp, reviewProject } from "../node/project.js";
 import { formatAnnotations } from "../tooling/clients/github.js";
 import { probe } from "../tooling/probe.js";
 import { byPlace, hasErrors } from "../util/diagnostic.js";
@@ -20,13 +18,8 @@ interface Options extends CommonOptions {
 }
 
 export default async function check(options: Options): Promise<number> {
-  const { manifest, diagnostics } = await inspectProject(findProject(options), { compile: true });
+  const { manifest, diagnostics } = await reviewProject(findProject(options));
   const { root } = manifest;
-  // The findings say why an output cannot be inferred.
-  if (!hasErrors(diagnostics.filter(({ code }) => code !== "cannot-infer"))) {
-    for (const finding of (await inferTypes(manifest, features)).diagnostics) diagnostics.push(finding);
-    diagnostics.sort(byPlace);
-  }
   if (!hasErrors(diagnostics))
     diagnostics.push(...(await sourceWarnings(manifest, bindings, await variableReader(manifest, process.env))));
   if (options.clients && !hasErrors(diagnostics)) {

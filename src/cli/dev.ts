@@ -7,7 +7,7 @@ import type { ProjectPaths } from "../manifest/types.js";
 import { features } from "../node/features.js";
 import { guardProcess, guardStdout } from "../node/guard.js";
 import { listen } from "../node/http.js";
-import { findProject, inspectProject } from "../node/project.js";
+import { findProject, reviewProject } from "../node/project.js";
 import { runUntilStopped } from "../node/run.js";
 import { watchProject } from "../node/watch.js";
 import { planCodegen, writeFiles } from "../tooling/codegen/index.js";
@@ -88,14 +88,14 @@ export default async function dev(options: Options): Promise<number> {
   console.error(`toolsheet: playground at ${url}`);
   if (options.open && process.stderr.isTTY) openBrowser(url);
 
-  /** Faults that do not stop a load: warnings, and handlers that were broken from the start. */
+  /** Faults that do not stop a load: warnings, faults of types, and handlers that were broken from the start. */
   let findings: string[] = [];
   const app = await watchProject(paths, {
     redactor,
     waitForFix: true,
     async beforeLoad() {
       const faults = [await rerecord(paths), await regenerate(root)];
-      const { diagnostics } = await inspectProject(paths, { compile: true });
+      const { diagnostics } = await reviewProject(paths);
       findings = [...faults, diagnostics.length > 0 ? formatDiagnostics(root, diagnostics) : ""].filter(Boolean);
     },
     onReload(error) {

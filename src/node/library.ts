@@ -7,12 +7,12 @@ import { answerTo, EVERY_CAPABILITY } from "./answers.js";
 import { callerWith } from "./auth/claims.js";
 import type { Endpoint } from "./endpoint.js";
 import { claimStdout, guardProcess } from "./guard.js";
-import { findProject, inspectProject, openApp, validManifest } from "./project.js";
+import { findProject, inspectProject, openApp, reviewProject, validManifest } from "./project.js";
 import { runUntilStopped } from "./run.js";
 import { StdioServer } from "./stdio.js";
 
 export async function checkProject(options: LoadOptions): Promise<Diagnostic[]> {
-  return (await inspectProject(findProject(options), { compile: true })).diagnostics;
+  return (await reviewProject(findProject(options))).diagnostics;
 }
 
 export async function loadProject({ root, dotenv, env, ...endpointOptions }: LoadOptions): Promise<Project> {

@@ -43,6 +43,18 @@ export async function inspectProject(
   return { manifest, diagnostics: all.sort(byPlace) };
 }
 
+/** The manifest, with all that can be found offline. A fault of types stops no server, so only this looks for them. */
+export async function reviewProject(paths: ProjectPaths): Promise<Loaded> {
+  const { manifest, diagnostics } = await inspectProject(paths, { compile: true });
+  // The findings say why an output cannot be inferred.
+  if (hasErrors(diagnostics.filter(({ code }) => code !== "cannot-infer"))) return { manifest, diagnostics };
+  const { inferTypes } = await import("../manifest/infer/index.js");
+  return {
+    manifest,
+    diagnostics: diagnostics.concat((await inferTypes(manifest, features)).diagnostics).sort(byPlace),
+  };
+}
+
 /** All that the extensions make from the project's files. */
 export async function buildExtensions(manifest: Manifest): Promise<Built> {
   const all = (await Promise.all(features.extensions.map(({ build }) => build?.(manifest)))).filter((built) => !!built);

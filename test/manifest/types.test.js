@@ -4,11 +4,13 @@ import { join } from "node:path";
 import Ajv from "ajv";
 import Database from "libsql";
 import { beforeAll, describe, expect, test } from "vitest";
+import { checkProject } from "../../dist/index.js";
 import { inferTypes } from "../../src/manifest/infer/index.js";
 import { loadManifest } from "../../src/manifest/load.js";
 import { features } from "../../src/node/features.js";
 import { appOf, faultsOf } from "../support/app.js";
 import { readDoc } from "../support/docs.js";
+import { startDev } from "../support/playground.js";
 import { diagnosticsOf, exec, project, toolsheet, write } from "../support/project.js";
 
 const SOURCES = "sources: { db: { sql: { url: 'sqlite:shop.db' } } }\n";
@@ -124,6 +126,7 @@ prompts:
       return code ? { line: index + 1, severity, code, ...words } : [];
     });
     expect(await diagnosticsOf(root)).toMatchObject(expected);
+    expect(await checkProject({ root })).toMatchObject(expected);
     expect(await toolsheet(root, ["call", "person"])).toMatchObject({ status: 0, stderr: "" });
   });
 
@@ -200,6 +203,16 @@ tools:
       true,
       false,
     ]);
+  });
+
+  test("is shown by the playground, which also shows what `check` finds", async () => {
+    const slip = { description: "Lists.", call: { tool: "people" }, select: "rows[].nmae" };
+    const { url } = await startDev(await shop({ ...FILES, "manifest/b.yaml": { tools: { slip } } }));
+    const state = async () => (await fetch(`${url}state`)).json();
+    await expect.poll(async () => (await state()).problems.join()).toMatch(/unknown-name.*"nmae"/);
+    const { items, failed } = await state();
+    expect(failed).toBe(false);
+    expect(items.find(({ name }) => name === "names").listing.outputSchema.properties.result.type).toBe("array");
   });
 
   test("fails a call whose column has another type, and does not load with a stale or missing record", async () => {
