@@ -1,6 +1,7 @@
 import type { LogLevel } from "../api/context.js";
 import type { Entry } from "../manifest/types.js";
 import type { Dict } from "../util/json.js";
+import type { Reader, Words } from "../util/words.js";
 import type { Deadline } from "./deadline.js";
 import type { Transactions } from "./effects/transaction.js";
 import type { Writes } from "./effects/writes.js";
@@ -33,6 +34,8 @@ export interface Requester {
   log?(level: LogLevel, data: unknown): void;
   progress?(update: { progress: number; total?: number; message?: string }): void;
 }
+
+export const readerOf = ({ via }: Requester): Reader => (via === "author" ? "author" : "caller");
 
 export type Next = (call: Call) => Promise<Outcome>;
 
@@ -74,7 +77,7 @@ export interface Call {
   /** Set if an earlier round had started it. */
   isRepeat?: boolean;
   /** Set by a binding that can describe its progress better than `writes` does. Its text ends a failure's message. */
-  explain?(): string;
+  explain?(): Words;
   /** The call's entry, if one of that entry's masks applies to the caller. */
   maskedBy?: Entry;
   /** For a nested call or a step, the call that it is part of. */

@@ -2,20 +2,41 @@
 // throw the same object in many calls. What a call knows of its own failure is in its `Writes`.
 
 import { ToolError } from "../api/errors.js";
-import { UpstreamError } from "../util/errors.js";
+import type { Entry } from "../manifest/types.js";
+import { UpstreamError, WORDS } from "../util/errors.js";
+import type { Words } from "../util/words.js";
+import { forAuthor, read, say } from "../util/words.js";
+
+/** A `ToolError` of toolsheet's own, with a part for the caller and a part for the author: see `util/words.ts`. */
+export class Fault extends ToolError {
+  readonly [WORDS]: Words;
+
+  constructor(words: Words) {
+    super(read(words, "caller"));
+    this[WORDS] = words;
+  }
+}
+
+/** An entry's name in quotes. A caller has never heard of an internal tool, and gets `instead`. */
+export const nameOf = ({ name, internal }: Pick<Entry, "name" | "internal">, instead = "A part of this call"): Words =>
+  internal ? forAuthor(`"${name}"`, instead) : `"${name}"`;
+
+/** What to try when only the author can mend the cause. The caller gets `cause`, and the author gets `detail`. */
+export const serverFault = (cause: Words, detail: Words = cause): Words =>
+  forAuthor(detail, say`${cause} This is a fault in the server, so tell the person who runs it.`);
 
 /** An error for the model that quotes data. A masked caller gets only `summary`. */
-export class QuotingError extends ToolError {
+export class QuotingError extends Fault {
   constructor(
-    message: string,
-    readonly summary: string,
+    words: Words,
+    readonly summary: Words,
   ) {
-    super(message);
+    super(words);
   }
 }
 
 /** What can be said in place of an error that quotes data. Any other error has no summary. */
-export function summaryOf(error: unknown): string | undefined {
+export function summaryOf(error: unknown): Words | undefined {
   if (error instanceof QuotingError) return error.summary;
   if (error instanceof UpstreamError) return error.summary ?? "Another system failed";
   // `JSON.parse` and `response.json()` quote the text that they could not read.

@@ -4,12 +4,14 @@ import { ToolError } from "../api/errors.js";
 import { type Entry, isReadOnly } from "../manifest/types.js";
 import { isObject } from "../util/json.js";
 import { suggest } from "../util/text.js";
+import { say } from "../util/words.js";
 import type { Call, Next } from "./call.js";
 import type { AllTools } from "./catalog.js";
 import type { Door } from "./effects/door.js";
 import { roundOf, transactionsOf } from "./effects/frame.js";
 import { Writes } from "./effects/writes.js";
-import { QuotingError } from "./fault.js";
+import { Fault, QuotingError } from "./fault.js";
+import { wordsIn } from "./outcome.js";
 import { perform } from "./replay/perform.js";
 import { plainJson } from "./results/encode.js";
 import { accepted } from "./value/facts.js";
@@ -74,8 +76,8 @@ export function toolCaller(allTools: AllTools, handle: Next, pipelineOf: (entry:
         if ("result" in outcome) return outcome.result.body;
         if (!("failure" in outcome)) throw new Error(`"${name}" gave no result.`);
         if ("error" in outcome) throw outcome.error;
-        const message = `Calling "${name}" failed: ${outcome.message}`;
-        if (outcome.failure !== "invalid-input") throw new ToolError(message);
+        const message = say`Calling "${name}" failed: ${wordsIn(outcome)}`;
+        if (outcome.failure !== "invalid-input") throw new Fault(message);
         throw new QuotingError(message, `"${name}" was given invalid arguments`);
       },
     });

@@ -1,5 +1,7 @@
 import type { CacheHints } from "../manifest/types.js";
 import type { Dict } from "../util/json.js";
+import type { Words } from "../util/words.js";
+import { forAuthor } from "../util/words.js";
 import type { Value } from "./value/value.js";
 
 export type FailureKind =
@@ -15,12 +17,25 @@ export type FailureKind =
 export interface Failure {
   failure: FailureKind;
   message: string;
+  /** The message for the author, if it says more. The `address` stage chooses between the two. */
+  authorMessage?: string;
   data?: unknown;
   /** When set, the failure is answered as a JSON-RPC error with this code. */
   code?: number;
   /** What a nested call threw, for the call that made it to throw in turn. */
   error?: unknown;
 }
+
+export function failed(failure: FailureKind, words: Words, rest?: Pick<Failure, "data" | "code" | "error">): Failure {
+  if (typeof words === "string") return { failure, message: words, ...rest };
+  return { failure, message: words.caller, authorMessage: words.author, ...rest };
+}
+
+export const wordsIn = ({ message, authorMessage = message }: Failure): Words => forAuthor(authorMessage, message);
+
+/** The same failure, in other words. */
+export const reworded = ({ failure, message: _, authorMessage: __, ...rest }: Failure, words: Words): Failure =>
+  failed(failure, words, rest);
 
 export interface Question {
   method: "elicitation/create" | "sampling/createMessage" | "roots/list";

@@ -1,7 +1,9 @@
 import type { Entry } from "../manifest/types.js";
 import type { Next, Stage } from "./call.js";
 import type { StagesAt } from "./extension.js";
+import type { Log } from "./log.js";
 import type { Operation, StageContext } from "./stage.js";
+import { address } from "./stages/address.js";
 import { authorize } from "./stages/authorize.js";
 import { claims } from "./stages/claims.js";
 import { concurrency } from "./stages/concurrency.js";
@@ -21,9 +23,10 @@ import { validate } from "./stages/validate.js";
 // The whole policy of a call, outermost first. A stage that has nothing to do is left out when its pipeline is built.
 
 /** Every request takes these stages, even a list, a nested call or one for an unknown name. Then its route runs. */
-export function requestPipeline(observers: Stage[], entries: Entry[]): Next {
+export function requestPipeline(observers: Stage[], entries: Entry[], log: Log): Next {
   const stages = [
-    ...observers, // Audit and telemetry come first, so that they see every refusal.
+    address(log), // Words a failure for the caller or the author, whichever stage it came from.
+    ...observers, // Audit and telemetry come before any policy, so that they see every refusal.
     authorize(entries), // Refuses a caller who lacks a scope.
   ];
   return compose(stages, (call) => call.route.run(call));

@@ -2,10 +2,12 @@ import type { Action, Entry, Server } from "../manifest/types.js";
 import { choicesOf, propertiesOf, typesOf } from "../schema/inspect.js";
 import { type Dict, own } from "../util/json.js";
 import { asText } from "../util/text.js";
+import { read } from "../util/words.js";
 import type { Call, Next, Route, Router } from "./call.js";
 import type { AllTools, Catalog, Section } from "./catalog.js";
 import { Writes } from "./effects/writes.js";
 import type { Log } from "./log.js";
+import { wordsIn } from "./outcome.js";
 import { ListedResources, listAnswer } from "./paging.js";
 import { completionOf, completionPresenter, resourceListPresenter } from "./results/lists.js";
 import type { MakePresenter } from "./results/presenter.js";
@@ -56,7 +58,8 @@ export function coreRouters(catalog: Catalog, allTools: AllTools, server: Server
   async function resourcesOf(call: Call, entry: Entry): Promise<Dict[]> {
     if (!entry.list) return [];
     const outcome = await runHelper(call, entry, entry.list, resourceListPresenter, {});
-    if ("failure" in outcome) log(`the resources of "${entry.name}" are not listed: ${outcome.message}`);
+    if ("failure" in outcome)
+      log(`the resources of "${entry.name}" are not listed: ${read(wordsIn(outcome), "author")}`);
     return "result" in outcome ? (outcome.result.resources as Dict[]) : [];
   }
 

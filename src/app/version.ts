@@ -99,7 +99,7 @@ export async function openVersion(
 
   let tools: Map<string, Entry> | undefined;
   const allTools = () => (tools ??= toolsByName(manifest.entries));
-  const handle = requestPipeline(observers, manifest.entries);
+  const handle = requestPipeline(observers, manifest.entries, log);
   const project: ProjectContext = {
     state: setup.state,
     env,

@@ -1,4 +1,14 @@
 import type { Finding } from "./diagnostic.js";
+import { read, type Words } from "./words.js";
+
+/** An error's `message` is for the caller, since a handler may pass it on. The words for both readers are kept here. */
+export const WORDS = Symbol.for("toolsheet.words");
+
+/** An error of any class, with a message for each reader. */
+export function worded<T extends Error>(Class: new (message: string) => T, words: Words, cause?: unknown): T {
+  const error = new Class(read(words, "caller"));
+  return Object.assign(error, typeof words !== "string" && { [WORDS]: words }, cause !== undefined && { cause });
+}
 
 /**
  * A failure of an API, database, program or server that a binding called. Its message is shown as it is, unless
@@ -6,10 +16,12 @@ import type { Finding } from "./diagnostic.js";
  */
 export class UpstreamError extends Error {
   /** The message without what the other side said, for a caller who may not see that. */
-  readonly summary?: string;
+  readonly summary?: Words;
+  readonly [WORDS]: Words;
 
-  constructor(message: string, options?: ErrorOptions & { summary?: string }) {
-    super(message, options);
+  constructor(words: Words, options?: ErrorOptions & { summary?: Words }) {
+    super(read(words, "caller"), options);
+    this[WORDS] = words;
     this.summary = options?.summary;
   }
 }
@@ -34,11 +46,17 @@ export class UserError extends Error {}
 /** A mistake in the command line itself. The exit status is 2. */
 export class UsageError extends UserError {}
 
-export function messageOf(error: unknown): string {
+/** An error's message for each reader. Use it for any message that a caller may get. */
+export function wordsOf(error: unknown): Words {
   if (typeof error !== "object" || error === null) return String(error);
-  const { message, code, name } = error as { message?: unknown; code?: unknown; name?: unknown };
+  const { message, code, name, [WORDS]: words } = error as Record<string, unknown> & { [WORDS]?: Words };
+  // A handler may have rewritten the message.
+  if (words && read(words, "caller") === message) return words;
   return String(message || code || name || "An object with no message was thrown.");
 }
+
+/** An error's message for the author. */
+export const messageOf = (error: unknown): string => read(wordsOf(error), "author");
 
 export function codeOf(error: unknown): unknown {
   return (error as { code?: unknown } | undefined)?.code;
@@ -50,4 +68,4 @@ export type Effect = "ran" | "unknown";
 /** A database's failure after which its statement may have taken effect all the same. */
 export class InDoubtError extends UpstreamError {}
 
-export const inDoubt = (cause: unknown) => new InDoubtError(messageOf(cause), { cause });
+export const inDoubt = (cause: unknown) => new InDoubtError(wordsOf(cause), { cause });

@@ -7,7 +7,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import pg from "pg";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { loadProject } from "../../dist/index.js";
-import { accepting, appOf, callerWith, QUESTION, said } from "../support/app.js";
+import { accepting, appOf, asAuthor, callerWith, QUESTION, said } from "../support/app.js";
 import { httpForTest, MODERN, post, textOf, Wire } from "../support/clients.js";
 import { engines } from "../support/databases.js";
 import { readDoc } from "../support/docs.js";
@@ -29,7 +29,7 @@ async function desk(handlers, { engine = sqlite, rows = "", tools, options, sour
   const manifest = { ...more, sources: { db: { sql: { url: db.url } }, ...sources }, tools: { ...own, ...tools } };
   const { call, app } = await appOf(manifest, handlers, options);
   const kept = async () => (await db.query("select a from t order by a")).map(({ a }) => a);
-  return { db, app, call, kept, t: (onAsk) => accepting(call, "t", {}, onAsk) };
+  return { db, app, call, kept, t: (onAsk) => accepting(asAuthor(call), "t", {}, onAsk) };
 }
 
 describe.each(ENGINES)("$name", (engine) => {
@@ -190,7 +190,7 @@ test("a question past the journal's limit fails only if the call has written, an
       return (await elicit("go", QUESTION)).action;
     };
   const { call } = await desk({ reads: handler(false), writes: handler(true) });
-  expect([await accepting(call, "reads"), await accepting(call, "writes")]).toEqual([
+  expect([await accepting(call, "reads"), await accepting(asAuthor(call), "writes")]).toEqual([
     "accept",
     expect.stringMatching(/cannot stop to ask.*4 MiB.*It had made the query "insert/),
   ]);

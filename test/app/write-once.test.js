@@ -4,7 +4,7 @@ import { randomUUID } from "node:crypto";
 import { describe, expect, test, vi } from "vitest";
 import { ProtocolError, ToolError } from "../../src/api/errors.js";
 import { Journal } from "../../src/app/replay/journal.js";
-import { accepting, appOf, QUESTION, said } from "../support/app.js";
+import { accepting, appOf, asAuthor, QUESTION, said } from "../support/app.js";
 import { engines } from "../support/databases.js";
 import { mockServer } from "../support/servers.js";
 
@@ -32,7 +32,7 @@ describe.each(engines())("$name", ({ test, create }) => {
     const sources = { db: { sql: { url: db.url, pool } }, crm: { http: { url: api.url } } };
     const { call } = await appOf({ server, sources, tools: { ...own, ...tools } }, handlers);
     const kept = async () => (await db.query("select a from t order by a")).map(({ a }) => a);
-    return { call, kept, requests: api.requests, run: (onAsk) => accepting(call, "t", {}, onAsk) };
+    return { call, kept, requests: api.requests, run: (onAsk) => accepting(asAuthor(call), "t", {}, onAsk) };
   }
 
   test.each([

@@ -208,7 +208,7 @@ describe.each(ERAS)("over stdio in %s", (era) => {
     const params = { name: "wait", arguments: { ms: 600_000, heeds } };
     const calls = Array.from({ length: 1100 }, () => wire.message("tools/call", params));
     const started = () => wire.stderr.split("waiting\n").length - 1;
-    const refused = () => wire.messages.filter((message) => JSON.stringify(message).includes("limits.concurrent"));
+    const refused = () => wire.messages.filter((message) => JSON.stringify(message).includes("can run at once"));
     wire.child.stdin.write(calls.map((call) => `${JSON.stringify(call)}\n`).join(""));
     await expect.poll(started).toBeGreaterThanOrEqual(1024);
     await sleep(200);

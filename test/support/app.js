@@ -22,6 +22,9 @@ export async function appOf(written, handlers = {}, options = {}) {
   return { app, call, logged, importHandler };
 }
 
+/** The same calls as `toolsheet call` makes them, whose errors name the project's own parts. */
+export const asAuthor = (call) => (name, input, requester) => call(name, input, { via: "author", ...requester });
+
 /** The text of an answer, with "error: " before it if it failed. */
 export const said = (answer) =>
   "failure" in answer ? `error: ${answer.message}` : answer.result.content.map(({ text }) => text).join("\n");

@@ -1,4 +1,6 @@
 import type { Effect } from "../../util/errors.js";
+import type { Words } from "../../util/words.js";
+import { forAuthor, joined, read } from "../../util/words.js";
 
 const MOST_NAMED = 8;
 
@@ -17,7 +19,7 @@ export class Writes {
   #underWay = 0;
   #unanswered?: Set<Promise<unknown>>;
   /** What failed steps said of their changes, by the error, since a caller may catch that and go on. */
-  #explanations?: Map<unknown, Set<string>>;
+  #explanations?: Map<unknown, Map<string, Words>>;
 
   constructor(private readonly outer?: Writes) {}
 
@@ -62,24 +64,24 @@ export class Writes {
     return this.written?.hasRun ? "ran" : undefined;
   }
 
-  /** A sentence that names the writes, if there are any. */
-  describe(): string | undefined {
+  /** A sentence that names the writes for the author, if there are any. The caller has the notice of their effect. */
+  describe(): Words | undefined {
     const { names = [], hasMore } = this.written ?? {};
-    return names.length > 0 ? `It had made ${names.join(", ")}${hasMore ? ", and more" : ""}.` : undefined;
+    return names.length > 0 ? forAuthor(`It had made ${names.join(", ")}${hasMore ? ", and more" : ""}.`) : undefined;
   }
 
   /** Adds a line to follow this error's message, if the call ends with it. */
-  explain(error: unknown, line: string | undefined): void {
+  explain(error: unknown, line: Words | undefined): void {
     if (this.outer) this.outer.explain(error, line);
     else if (line) {
       this.#explanations ??= new Map();
-      this.#explanations.set(error, (this.#explanations.get(error) ?? new Set()).add(line));
+      this.#explanations.set(error, (this.#explanations.get(error) ?? new Map()).set(read(line, "author"), line));
     }
   }
 
-  explanationOf(error: unknown): string | undefined {
+  explanationOf(error: unknown): Words | undefined {
     if (this.outer) return this.outer.explanationOf(error);
-    return [...(this.#explanations?.get(error) ?? [])].join("\n") || undefined;
+    return joined([...(this.#explanations?.get(error)?.values() ?? [])], "\n") || undefined;
   }
 
   #count(change: number): void {

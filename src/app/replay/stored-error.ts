@@ -1,23 +1,25 @@
 // An error as the journal keeps it, so that a later run can throw it again.
 
-import { isProtocolError, isToolError, NotFoundError, ProtocolError, ToolError } from "../../api/errors.js";
-import { codeOf, messageOf, UpstreamError } from "../../util/errors.js";
+import { isProtocolError, isToolError, NotFoundError, ProtocolError } from "../../api/errors.js";
+import { codeOf, UpstreamError, worded, wordsOf } from "../../util/errors.js";
 import type { Dict } from "../../util/json.js";
-import { QuotingError, summaryOf } from "../fault.js";
+import type { Words } from "../../util/words.js";
+import { read } from "../../util/words.js";
+import { Fault, QuotingError, summaryOf } from "../fault.js";
 
 export interface StoredError {
   kind: "tool" | "notFound" | "upstream" | "other";
-  message: string;
+  message: Words;
   /** Set for a `ProtocolError`. */
   rpc?: { code: number; data?: unknown };
-  summary?: string;
+  summary?: Words;
   /** What code commonly tells errors apart by. */
   name?: string;
   code?: string | number;
   /** Its own members that are text, numbers or booleans. */
   members?: Dict;
   /** What its steps said of their changes. */
-  note?: string;
+  note?: Words;
 }
 
 const isSimple = ([, member]: [string, unknown]) => ["string", "number", "boolean"].includes(typeof member);
@@ -28,11 +30,11 @@ function kindOf(error: unknown): StoredError["kind"] {
   return isToolError(error) ? "tool" : "other";
 }
 
-export function storeError(error: unknown, note?: string): StoredError {
+export function storeError(error: unknown, note?: Words): StoredError {
   const code = codeOf(error ?? undefined);
   return {
     kind: kindOf(error),
-    message: messageOf(error),
+    message: wordsOf(error),
     rpc: isProtocolError(error) ? JSON.parse(JSON.stringify({ code: error.code, data: error.data })) : undefined,
     summary: summaryOf(error),
     name: error instanceof Error ? error.name : undefined,
@@ -43,10 +45,10 @@ export function storeError(error: unknown, note?: string): StoredError {
 }
 
 function errorOf({ kind, message, rpc, summary }: StoredError): Error {
-  if (rpc) return new ProtocolError(rpc.code, message, rpc.data);
-  if (kind === "notFound") return new NotFoundError(message);
-  if (kind === "tool") return summary ? new QuotingError(message, summary) : new ToolError(message);
-  return kind === "upstream" || summary ? new UpstreamError(message, { summary }) : new Error(message);
+  if (rpc) return new ProtocolError(rpc.code, read(message, "caller"), rpc.data);
+  if (kind === "notFound") return worded(NotFoundError, message);
+  if (kind === "tool") return summary ? new QuotingError(message, summary) : new Fault(message);
+  return kind === "upstream" || summary ? new UpstreamError(message, { summary }) : worded(Error, message);
 }
 
 export function restoreError(stored: StoredError): Error {

@@ -1,4 +1,4 @@
-import { messageOf, UpstreamError } from "../../util/errors.js";
+import { UpstreamError, wordsOf } from "../../util/errors.js";
 import { base64Of } from "../../util/numbers.js";
 import { conceal } from "../value/conceal.js";
 import { mapChildren } from "../value/facts.js";
@@ -22,7 +22,7 @@ export const nestedPresenter: MakePresenter = (entry, limits, redactor) => {
       check(JSON.parse(encode(body, redactor)));
     } catch (error) {
       const summary = `The result of "${entry.name}" does not match its output schema`;
-      throw new UpstreamError(messageOf(error), { summary });
+      throw new UpstreamError(wordsOf(error), { summary });
     }
     // An output schema has no type for bytes but text.
     return { body: withBytesAsText(body) };

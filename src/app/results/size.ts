@@ -1,14 +1,15 @@
-import { ToolError } from "../../api/errors.js";
 import { type Dict, isObject } from "../../util/json.js";
 import { formatBytes } from "../../util/units.js";
+import type { Words } from "../../util/words.js";
+import { Fault } from "../fault.js";
 
-export class TooLongError extends ToolError {
+export class TooLongError extends Fault {
   constructor(
-    message: string,
+    words: Words,
     readonly size: number,
     readonly limit: number,
   ) {
-    super(message);
+    super(words);
   }
 }
 

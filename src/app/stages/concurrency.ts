@@ -1,13 +1,13 @@
 import { plural } from "../../util/text.js";
+import { say, setBy } from "../../util/words.js";
 import type { Failure, Outcome } from "../outcome.js";
+import { failed } from "../outcome.js";
 import type { MakeStage } from "../stage.js";
 
 const CANCELLED: Failure = { failure: "failed", message: "The call was cancelled before its turn came." };
 
-const tooBusy = (limit: number): Failure => ({
-  failure: "busy",
-  message: `Only ${plural(limit, "call")} can run at once (limits.concurrent). Try again shortly.`,
-});
+const tooBusy = (limit: number): Failure =>
+  failed("busy", say`Only ${plural(limit, "call")} can run at once${setBy("limits.concurrent")}. Try again shortly.`);
 
 /** A call keeps its place until its handler returns, even if that is long after the call has timed out. */
 export const concurrency: MakeStage = ({ entry, isNested }, { server: { limits }, running }) => {

@@ -1,10 +1,11 @@
 import { isProtocolError, isToolError, NotFoundError } from "../../api/errors.js";
 import { mayWrite } from "../../manifest/types.js";
-import { messageOf, UpstreamError } from "../../util/errors.js";
+import { messageOf, UpstreamError, wordsOf } from "../../util/errors.js";
+import { joined, mapWords, read, say } from "../../util/words.js";
 import type { Call, Stage } from "../call.js";
 import { cacheFor, notFound } from "../catalog.js";
 import { noticeOf } from "../effects/writes.js";
-import type { Answer, Failure } from "../outcome.js";
+import { type Answer, type Failure, failed, reworded, wordsIn } from "../outcome.js";
 import { MissingCapabilityError } from "../replay/round.js";
 import { plainOf } from "../results/encode.js";
 import { fitted } from "../results/fit.js";
@@ -15,7 +16,7 @@ import type { MakeStage } from "../stage.js";
 import { Loan } from "../value/lend.js";
 
 function withNotice(answer: Answer, notice?: string): Answer {
-  if (notice && "failure" in answer) return { ...answer, message: `${answer.message}\n${notice}` };
+  if (notice && "failure" in answer) return reworded(answer, say`${wordsIn(answer)}\n${notice}`);
   return notice && "questions" in answer ? { ...answer, ifUnanswered: notice } : answer;
 }
 
@@ -28,7 +29,7 @@ const handOver =
       return "value" in outcome ? { result: toResult(outcome.value) } : outcome;
     } catch (error) {
       call.writes.explain(error, call.explain?.());
-      return { failure: "failed", message: messageOf(error), error };
+      return failed("failed", wordsOf(error), { error });
     }
   };
 
@@ -41,20 +42,21 @@ export const present: MakeStage = ({ entry, action, limits, presenter, isNested 
   /** What the client may know of an error. An error that the author did not throw on purpose is also logged. */
   function failureOf(error: unknown, { uri, requester }: Call): Failure {
     if (error instanceof NotFoundError && uri !== undefined) return notFound(uri);
-    const message = shortenText(redactor.text(messageOf(error)), limits.result);
+    const words = mapWords(wordsOf(error), (text) => shortenText(redactor.text(text), limits.result));
     if (error instanceof MissingCapabilityError) {
-      return { failure: "missing-capability", message, data: { requiredCapabilities: error.requiredCapabilities } };
+      return failed("missing-capability", words, { data: { requiredCapabilities: error.requiredCapabilities } });
     }
     if (isProtocolError(error)) {
       const data = error.data === undefined ? undefined : plainOf(new Loan().take(error.data), redactor);
-      return { failure: "failed", code: error.code, message, data };
+      return failed("failed", words, { code: error.code, data });
     }
-    if (isToolError(error)) return { failure: "failed", message };
-    const cause = error instanceof UpstreamError ? error.message : error;
-    // An author or a program sees both the log and the answer, and needs the same words only once.
-    if (!requester.via || server.maskErrors || cause !== message) log(`${entry.kind} "${entry.name}" failed:`, cause);
+    if (isToolError(error)) return failed("failed", words);
+    const cause = error instanceof UpstreamError ? messageOf(error) : error;
+    // An author or a program sees both the log and the answer, and `address` logs the words that a caller does not get.
+    const isToldAnyway = cause === read(words, "author") && (requester.via || typeof words !== "string");
+    if (server.maskErrors || !isToldAnyway) log(`${entry.kind} "${entry.name}" failed:`, cause);
     const masked = `The ${entry.kind} "${entry.name}" failed. The cause is in the server's log.`;
-    return { failure: "failed", message: server.maskErrors ? masked : message };
+    return failed("failed", server.maskErrors ? masked : words);
   }
 
   const isOneRequest = !action.traits.runsCode && !action.steps && !action.callee && !entry.middleware;
@@ -72,8 +74,8 @@ export const present: MakeStage = ({ entry, action, limits, presenter, isNested 
       return { result, cache: uri === undefined ? undefined : cacheFor(entry.cache, requester) };
     } catch (error) {
       const failure = failureOf(error, call);
-      const notes = [call.writes.explanationOf(error), call.explain?.() ?? noticeFor(call)].filter(Boolean);
-      return { ...failure, message: [failure.message, ...notes.map((note) => redactor.text(String(note)))].join("\n") };
+      const notes = joined([call.writes.explanationOf(error), call.explain?.() ?? noticeFor(call)], "\n");
+      return reworded(failure, joined([wordsIn(failure), mapWords(notes, (note) => redactor.text(note))], "\n"));
     }
   };
 };

@@ -2,9 +2,11 @@ import { digest } from "../../util/cache.js";
 import { messageOf } from "../../util/errors.js";
 import { canonicalJson } from "../../util/json.js";
 import { formatBytes } from "../../util/units.js";
+import { joined, mapWords } from "../../util/words.js";
 import type { Call, Stage } from "../call.js";
 import { mayPause } from "../effects/frame.js";
 import type { Answer, Failure, Outcome, Paused } from "../outcome.js";
+import { failed, wordsIn } from "../outcome.js";
 import { MAX_JOURNAL_BYTES } from "../replay/journal.js";
 import { fromStored, isBlank, toStored } from "../replay/memory.js";
 import { Round } from "../replay/round.js";
@@ -71,14 +73,17 @@ export const replay: MakeStage = ({ entry, isNested }, { server, seal, redactor,
 
   function pause(call: Call, round: Round): Answer {
     const ending = round.ending();
-    const failed = ({ failure, message }: Failure): Failure => {
-      const written = failure === "failed" ? call.writes.describe() : undefined;
-      return { failure, message: redactor.text([message, written].filter(Boolean).join(" ")) };
+    const withWrites = (fault: Failure): Failure => {
+      const words = joined([wordsIn(fault), fault.failure === "failed" ? call.writes.describe() : undefined], " ");
+      return failed(
+        fault.failure,
+        mapWords(words, (text) => redactor.text(text)),
+      );
     };
-    if ("failure" in ending) return failed(ending);
+    if ("failure" in ending) return withWrites(ending);
     const { questions, memory, lifetime = call.requester.job?.lifetime ?? server.answerTimeout } = ending;
     const stored = toStored({ ...memory, written: call.writes.written });
-    if (!stored) return failed({ failure: "failed", message: CANNOT_PAUSE });
+    if (!stored) return withWrites(failed("failed", CANNOT_PAUSE));
     // With nothing to remember there is no state, so another replica can go on without a shared key.
     const state = isBlank(stored) ? undefined : seal.close(stored, identityOf(call), lifetime);
     return { questions: redactor.data(questions) as Paused["questions"], state };

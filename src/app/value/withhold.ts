@@ -3,8 +3,9 @@
 import type { Context } from "../../api/context.js";
 import type { Entry, Mask } from "../../manifest/types.js";
 import { messageOf, UpstreamError } from "../../util/errors.js";
+import { say } from "../../util/words.js";
 import type { Call } from "../call.js";
-import { summaryOf } from "../fault.js";
+import { nameOf, summaryOf } from "../fault.js";
 import type { Log } from "../log.js";
 
 class WithheldError extends UpstreamError {}
@@ -20,11 +21,12 @@ export function maskedEntryOf(call: Call | undefined): Entry | undefined {
 }
 
 /** Logs an error that quotes data, and gives one that does not. */
-export function withheld(error: unknown, { kind, name }: Entry, call: Call, log: Log): unknown {
+export function withheld(error: unknown, entry: Entry, call: Call, log: Log): unknown {
   const summary = summaryOf(error);
   if (!summary || error instanceof WithheldError) return error;
-  log(`${kind} "${name}" failed:`, messageOf(error));
-  const replacement = new WithheldError(`${summary}. The rest is withheld, because "${name}" has a mask.`, { summary });
+  log(`${entry.kind} "${entry.name}" failed:`, messageOf(error));
+  const why = say`${nameOf(entry, "a part of this call")} has a mask`;
+  const replacement = new WithheldError(say`${summary}. The rest is withheld, because ${why}.`, { summary });
   call.writes.explain(replacement, call.writes.explanationOf(error));
   return replacement;
 }
