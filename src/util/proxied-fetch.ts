@@ -85,7 +85,11 @@ export type Fetch = (url: string | URL, init?: RequestInit) => Promise<Response>
  * it adds headers that some APIs refuse, bars some ports, repeats a POST after a 421 and forgives a cut body. Only
  * `init.signal` limits the wait for an answer.
  */
-export async function proxiedFetch(url: string | URL, init: RequestInit = {}, agent = sharedAgent()) {
+export async function proxiedFetch(
+  url: string | URL,
+  init: RequestInit = {},
+  agent: Dispatcher = sharedAgent(),
+): Promise<Response> {
   const { origin, pathname, search } = new URL(url);
   if (hasCredentials(url)) throw new NetworkError(false, origin, "this URL cannot hold a user name or password");
   const { method = "GET", body, signal, redirect = "follow" } = init;

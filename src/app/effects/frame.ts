@@ -3,7 +3,6 @@ import type { Call } from "../call.js";
 import type { Journal } from "../replay/journal.js";
 import { mayBeAsked } from "../replay/questions.js";
 import { Round } from "../replay/round.js";
-import type { Loan } from "../value/lend.js";
 import type { Transactions } from "./transaction.js";
 
 /** Where in a call some code is running. `ctx.once` and `transaction` each give their callback a frame of its own. */
@@ -11,8 +10,8 @@ interface Frame {
   call: Call;
   journal?: Journal;
   transactions?: Transactions;
-  /** That of the call's middleware. */
-  loan?: Loan;
+  /** The `Loan` of the call's middleware. Only `lend.ts` looks inside it. */
+  loan?: object;
 }
 
 /** On older versions of Node an `AsyncLocalStorage` slows every promise, but only from its first use. */

@@ -151,7 +151,7 @@ export class Loan {
     // Middleware may read what it has kept from an earlier call.
     const reader = this.#isClosed ? runningLoan() : this;
     const placeholder = placeholderFor(hidden);
-    if (!reader) return placeholder;
+    if (!(reader instanceof Loan)) return placeholder;
     reader.#unreturned = (reader.#unreturned ?? new Map()).set(placeholder, hidden);
     if (reader.call) watched.set(reader.call, (watched.get(reader.call) ?? new Set<Loan>()).add(reader));
     return placeholder;
