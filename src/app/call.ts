@@ -21,6 +21,8 @@ export interface Requester {
   /** Absent for an MCP client. "author" is `toolsheet call`, `toolsheet test` or the playground. */
   via?: "library" | "author";
   caller?: Caller;
+  /** The name that the client gives itself. */
+  client?: string;
   /** Set for a test and for the playground, which can also call `internal` tools. */
   seesInternal?: boolean;
   /** Set when a call that was accepted earlier runs in the background. Times are in milliseconds. */
@@ -36,6 +38,14 @@ export interface Requester {
 }
 
 export const readerOf = ({ via }: Requester): Reader => (via === "author" ? "author" : "caller");
+
+/** What an answer does not show of its call. */
+export interface Observed {
+  /** The HTTP status of an upstream's last reply. */
+  status?: number;
+  /** Set if a limit left some of the result out. */
+  isCut?: boolean;
+}
 
 export type Next = (call: Call) => Promise<Outcome>;
 
@@ -69,6 +79,8 @@ export interface Call {
   uri?: string;
   /** W3C trace headers for outgoing requests. */
   trace?: Dict<string>;
+  /** Set by an observer that wants it filled in. Its steps share it. */
+  observed?: Observed;
   deadline?: Deadline;
   /** What it has changed for good, or may have. */
   writes: Writes;

@@ -1,5 +1,5 @@
 import type { CacheHints } from "../manifest/types.js";
-import type { Dict } from "../util/json.js";
+import type { Dict, Path } from "../util/json.js";
 import type { Words } from "../util/words.js";
 import { forAuthor } from "../util/words.js";
 import type { Value } from "./value/value.js";
@@ -20,6 +20,8 @@ export interface Failure {
   /** The message for the author, if it says more. The `address` stage chooses between the two. */
   authorMessage?: string;
   data?: unknown;
+  /** Where the arguments that were refused are. Their keys may be the caller's own text. */
+  refused?: Path[];
   /** When set, the failure is answered as a JSON-RPC error with this code. */
   code?: number;
   /** What a nested call threw, for the call that made it to throw in turn. */

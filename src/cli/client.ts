@@ -1,4 +1,4 @@
-// The MCP client through which the verbs `call`, `read`, `prompt`, `complete` and `list` reach the project.
+// The MCP client through which the verbs `call`, `read`, `prompt`, `complete` and `list` reach a server.
 
 import { pathToFileURL } from "node:url";
 import { Client } from "@modelcontextprotocol/client";
@@ -16,14 +16,22 @@ import { answerInTerminal, showProgress, TERMINAL_CAPABILITIES } from "./termina
 /** The client sets no real timeout, because the server enforces each entry's own. */
 export const REQUEST_OPTIONS = { timeout: LONGEST_TIMER, onprogress: showProgress };
 
-/** Starts the project's server, runs `use` with a client connected to it, and returns the exit status. */
-export async function withClient(
-  options: CommonOptions & Narrowing & { user?: Dict },
-  use: (client: Client) => Promise<number>,
-): Promise<number> {
-  const root = findRoot(options.root);
-  const client = new Client({ name: "toolsheet", version: VERSION }, { capabilities: TERMINAL_CAPABILITIES });
+export type ClientOptions = CommonOptions & Narrowing & { user?: Dict; url?: string; header?: string[] };
+
+function createClient(mode: "auto" | "legacy"): Client {
+  const settings = { capabilities: TERMINAL_CAPABILITIES, versionNegotiation: { mode } };
+  const client = new Client({ name: "toolsheet", version: VERSION }, settings);
   answerInTerminal(client, pathToFileURL(process.cwd()).href);
+  return client;
+}
+
+/** Runs `use` with a client of the server at `--url`, or else of the project's, and returns the exit status. */
+export async function withClient(options: ClientOptions, use: (client: Client) => Promise<number>): Promise<number> {
+  if (options.url !== undefined)
+    return (await import("./remote.js")).withRemote(options.url, options, createClient("auto"), use);
+  if (options.header) throw new UsageError("--header goes with --url.");
+  const root = findRoot(options.root);
+  const client = createClient("legacy");
   const { dotenv, tags, readOnly, search, user } = options;
   const flags = [
     dotenv !== undefined && `--dotenv=${dotenv}`,

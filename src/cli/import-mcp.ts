@@ -1,15 +1,13 @@
 import { existsSync } from "node:fs";
 import { basename, relative, resolve } from "node:path";
-import { envFileOf, variableReader } from "../app/env.js";
-import { Redactor } from "../app/redact.js";
 import { type McpSourceSpec, Upstream } from "../bindings/mcp/upstream.js";
-import { escapeTemplate, parseTemplate, referencesOf } from "../manifest/template.js";
+import { escapeTemplate } from "../manifest/template.js";
 import type { ProjectPaths } from "../manifest/types.js";
-import { importMcp, variablesIn } from "../tooling/import/mcp.js";
+import { importMcp } from "../tooling/import/mcp.js";
 import { messageOf, UsageError, UserError } from "../util/errors.js";
 import type { Dict } from "../util/json.js";
-import { isHeaderName } from "../util/text.js";
 import { hasCredentials, quotable } from "../util/url-credentials.js";
+import { HEADER_FORM, parseHeader, readSecrets } from "./headers.js";
 import { rootFor, runImport } from "./import.js";
 import type { CommonOptions } from "./output.js";
 
@@ -18,19 +16,6 @@ interface Options extends CommonOptions {
   name?: string;
   env?: string[];
   header?: string[];
-}
-
-const HEADER_FORM = "Write --header 'Authorization: Bearer ${env.NAME}', in single quotes, and set NAME.";
-
-/** A header is written to the manifest as it was typed, so a credential must be given as a variable. */
-function parseHeader(line: string): [string, string] {
-  const [, name = "", value = ""] = /^([^:]*):\s*(.*)$/.exec(line) ?? [];
-  const references = referencesOf(parseTemplate(value));
-  if (!isHeaderName(name) || references.some(({ text }) => !/^\$\{env\.[A-Za-z_]\w*\}$/.test(text)))
-    throw new UsageError(`That is not a header. ${HEADER_FORM}`);
-  if (references.length === 0 && /authorization|cookie|key|token|secret/i.test(name))
-    throw new UsageError(`The value of ${name} would be written to the manifest. ${HEADER_FORM}`);
-  return [name, value];
 }
 
 function forwarded(name: string): [string, string] {
@@ -47,19 +32,14 @@ function sourceOf(command: string[], { url, env, header }: Options): McpSourceSp
   if (!URL.canParse(url)) throw new UsageError(`"${quotable(url)}" is not a URL.`);
   if (hasCredentials(url))
     throw new UsageError(`The URL's credentials would be written to the manifest. ${HEADER_FORM}`);
-  return { url: escapeTemplate(url), headers: header && Object.fromEntries(header.map(parseHeader)) };
+  return {
+    url: escapeTemplate(url),
+    headers: header && Object.fromEntries(header.map((line) => parseHeader(line, "written to the manifest"))),
+  };
 }
 
 async function listTools(source: McpSourceSpec, paths: ProjectPaths): Promise<Dict[]> {
-  const [read, secrets] = [await variableReader(paths, process.env), new Redactor()];
-  const env: Dict<string> = {};
-  for (const name of variablesIn(source)) {
-    const value = read(name);
-    if (value === undefined)
-      throw new UserError(`${name} is not set. Set it in your shell, or in ${envFileOf(paths)}.`);
-    env[name] = value;
-    secrets.add(value);
-  }
+  const { env, secrets } = await readSecrets(source, paths);
   const upstream = new Upstream(source, { root: process.cwd(), scope: { input: {}, env }, secrets });
   try {
     return secrets.data(await upstream.listTools()) as Dict[];

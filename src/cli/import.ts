@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
-import { findRoot, MANIFEST_FOLDER } from "../manifest/files.js";
+import { join } from "node:path";
+import { MANIFEST_FOLDER, nearestRoot } from "../manifest/files.js";
 import { loadManifest } from "../manifest/load.js";
 import type { Manifest } from "../manifest/types.js";
 import { features } from "../node/features.js";
@@ -9,13 +9,7 @@ import type { Imported } from "../tooling/import/imported.js";
 import { plural } from "../util/text.js";
 import { type CommonOptions, report } from "./output.js";
 
-export function rootFor({ root }: CommonOptions): string {
-  try {
-    return findRoot(root);
-  } catch {
-    return resolve(root ?? ".");
-  }
-}
+export const rootFor = ({ root }: CommonOptions) => nearestRoot(root);
 
 /** The steps that all imports share: write the files without replacing any, run codegen, and report what changed. */
 export async function runImport(

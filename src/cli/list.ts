@@ -1,47 +1,67 @@
-import type { Narrowing } from "../app/narrow.js";
-import { clip } from "../util/text.js";
-import { withClient } from "./client.js";
-import { type CommonOptions, report } from "./output.js";
+import type { Client, Tool } from "@modelcontextprotocol/client";
+import { clip, plural } from "../util/text.js";
+import { type ClientOptions, withClient } from "./client.js";
+import { report } from "./output.js";
+import { hintsOf, signatureOf } from "./signature.js";
 
-type Row = [signature: string, description?: string];
+type Row = [head: string, description?: string, facts?: string];
 
-const signature = (name: string, parameters: { name: string; required?: boolean }[]) =>
-  `${name}(${parameters.map((parameter) => parameter.name + (parameter.required ? "" : "?")).join(", ")})`;
+const sizeOf = (tool: Tool) => Buffer.byteLength(JSON.stringify(tool));
+
+/** Another server's text could hold a terminal's escapes. */
+const printable = (line: string) => line.replace(/\p{Cc}/gu, " ").trimEnd();
 
 function section(title: string, rows: Row[]): string[] {
-  const line = ([head, description]: Row) =>
-    `  ${head}${description ? `\n      ${clip(description.trim().split("\n")[0] ?? "", 110)}` : ""}`;
-  return rows.length > 0 ? [[title, ...rows.map(line)].join("\n")] : [];
+  const linesOf = ([head, description = "", facts]: Row) => {
+    const notes = [clip(description.trim().split("\n")[0] ?? "", 110), facts].filter(Boolean);
+    return [`  ${head}`, ...notes.map((note) => `      ${note}`)];
+  };
+  return rows.length > 0 ? [[title, ...rows.flatMap(linesOf)].map(printable).join("\n")] : [];
 }
 
-export default function list(options: CommonOptions & Narrowing): Promise<number> {
+async function listAll(client: Client) {
+  const offered = client.getServerCapabilities() ?? {};
+  const [tools, resources, templates, prompts] = await Promise.all([
+    offered.tools && client.listTools(),
+    offered.resources && client.listResources(),
+    offered.resources && client.listResourceTemplates(),
+    offered.prompts && client.listPrompts(),
+  ]);
+  return {
+    tools: tools?.tools ?? [],
+    resources: resources?.resources ?? [],
+    resourceTemplates: templates?.resourceTemplates ?? [],
+    prompts: prompts?.prompts ?? [],
+  };
+}
+
+export default function list(options: ClientOptions): Promise<number> {
   return withClient(options, async (client) => {
-    const [{ tools }, { resources }, { resourceTemplates }, { prompts }] = await Promise.all([
-      client.listTools(),
-      client.listResources(),
-      client.listResourceTemplates(),
-      client.listPrompts(),
-    ]);
-    const toolRows = tools.map(({ name, description, inputSchema: { properties = {}, required = [] } }): Row => {
-      const parameters = Object.keys(properties).map((key) => ({ name: key, required: required.includes(key) }));
-      return [signature(name, parameters), description];
-    });
+    const listed = await listAll(client);
+    const { tools, resources, resourceTemplates, prompts } = listed;
+    const total = tools.reduce((sum, tool) => sum + sizeOf(tool), 0);
     const sections = [
-      ...section("Tools", toolRows),
+      ...section(
+        `Tools (${plural(total, "byte")})`,
+        tools.map((tool) => {
+          const facts = [...hintsOf(tool), plural(sizeOf(tool), "byte")];
+          return [signatureOf(tool), tool.description, `[${facts.join(", ")}]`];
+        }),
+      ),
       ...section("Resources", [
         ...resources.map((item): Row => [item.uri, item.description]),
         ...resourceTemplates.map((item): Row => [item.uriTemplate, item.description]),
       ]),
       ...section(
         "Prompts",
-        prompts.map((item) => [signature(item.name, item.arguments ?? []), item.description]),
+        prompts.map(({ name, description, arguments: parameters = [] }) => {
+          const names = parameters.map((parameter) => parameter.name + (parameter.required ? "" : "?"));
+          return [`${name}(${names.join(", ")})`, description];
+        }),
       ),
     ];
-    report(
-      options,
-      { tools, resources, resourceTemplates, prompts },
-      () => sections.join("\n\n") || "The manifest offers nothing yet.",
-    );
+    const empty = options.url === undefined ? "The manifest offers nothing yet." : "The server offers nothing.";
+    report(options, listed, () => sections.join("\n\n") || empty);
     return 0;
   });
 }

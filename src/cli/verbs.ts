@@ -49,6 +49,17 @@ const narrowing = [
   option("--search", "list two tools, which find and call the rest"),
 ];
 
+const header = option(
+  "--header <line>",
+  "a header for --url, such as 'Authorization: Bearer ${env.TOKEN}'; may be repeated",
+).argParser((line: string, earlier: string[] = []) => [...earlier, line]);
+
+// A server that is running has been narrowed already, and knows its caller by their token.
+const remote = [
+  option("--url <url>", "use the running server at this address").conflicts(["tags", "readOnly", "search", "user"]),
+  header,
+];
+
 const httpOptions = [
   port("3000"),
   option("--host <address>", "the address to listen on (default: 127.0.0.1)"),
@@ -142,35 +153,35 @@ export const VERBS: Verb[] = [
     usage: "list",
     description: "list the tools, resources and prompts that a client sees",
     example: "list --json",
-    options: [root, dotenv, json, ...narrowing],
+    options: [root, dotenv, json, ...narrowing, ...remote],
     load: () => import("./list.js"),
   },
   {
     usage: "call <tool> [key=value...]",
     description: "call a tool",
     example: "call add a=2 b=3",
-    options: [root, dotenv, json, input, user],
+    options: [root, dotenv, json, input, user, ...narrowing, ...remote],
     load: () => import("./call.js"),
   },
   {
     usage: "read <uri>",
     description: "read a resource",
     example: "read products://all",
-    options: [root, dotenv, json, user],
+    options: [root, dotenv, json, user, ...remote],
     load: () => import("./read.js"),
   },
   {
     usage: "prompt <name> [key=value...]",
     description: "get a prompt",
     example: "prompt product-description id=kettle",
-    options: [root, dotenv, json, input, user],
+    options: [root, dotenv, json, input, user, ...remote],
     load: () => import("./prompt.js"),
   },
   {
     usage: "complete <name> <key=value...>",
     description: "complete the last argument given, of a prompt or a URI template",
     example: "complete product-description id=k",
-    options: [root, dotenv, json],
+    options: [root, dotenv, json, ...remote],
     load: () => import("./complete.js"),
   },
   {
@@ -252,10 +263,7 @@ export const VERBS: Verb[] = [
       option("--url <url>", "the server's address, in place of a command"),
       option("--name <name>", "what to call the source"),
       list("--env <names>", "secret variables to pass to the command"),
-      option(
-        "--header <line>",
-        "a header for --url, such as 'Authorization: Bearer ${env.TOKEN}'; may be repeated",
-      ).argParser((line: string, earlier: string[] = []) => [...earlier, line]),
+      header,
     ],
     load: () => import("./import-mcp.js"),
   },

@@ -17,6 +17,15 @@ export function findRoot(given?: string): string {
   throw new UserError(`There is no ${MANIFEST_FOLDER}/ folder ${where}. Name the project's folder with --root.`);
 }
 
+/** The root, or where there is no project, the folder in which one would be. */
+export function nearestRoot(given?: string): string {
+  try {
+    return findRoot(given);
+  } catch {
+    return resolve(given ?? ".");
+  }
+}
+
 /** The manifest's files, sorted by path. Hidden files are skipped, because editors use them for locks and drafts. */
 export function manifestFiles(root: string): string[] {
   const files: string[] = [];

@@ -80,6 +80,7 @@ export async function connectLegacy(
     const notify = (notification: Notification) => extra.sendNotification(notification).catch(() => {});
     const known = channel.requesterOf(originalId(extra.requestId));
     return {
+      client: server.getClientVersion()?.name,
       signal: extra.signal,
       progress: progressSender(extra._meta, notify),
       log(level, data) {

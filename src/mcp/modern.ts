@@ -1,5 +1,6 @@
 import {
   CLIENT_CAPABILITIES_META_KEY,
+  CLIENT_INFO_META_KEY,
   type Notification,
   Server,
   type ServerContext,
@@ -21,9 +22,12 @@ const SCREENED = {
 } as const;
 
 function requesterOf({ mcpReq }: ServerContext): Requester {
+  const envelope = mcpReq.envelope as Dict<Dict> | undefined;
+  const name = envelope?.[CLIENT_INFO_META_KEY]?.name;
   return {
+    client: typeof name === "string" ? name : undefined,
     signal: mcpReq.signal,
-    capabilities: (mcpReq.envelope as Dict<Dict> | undefined)?.[CLIENT_CAPABILITIES_META_KEY],
+    capabilities: envelope?.[CLIENT_CAPABILITIES_META_KEY],
     state: mcpReq.requestState<string>(),
     answers: mcpReq.inputResponses,
     progress: progressSender(mcpReq._meta, (notification: Notification) => mcpReq.notify(notification).catch(() => {})),

@@ -27,14 +27,22 @@ export function show(value: unknown): string {
 const problemAt = (path: Path, text: string) => `${clip(formatPath(path), 200) || "(root)"}: ${text}`;
 const noSuchKey = (item: unknown, hint: string) => `got ${show(item)}; there is no such key. ${hint}`;
 
-export const explainMisspelling = ({ path, value, meant }: Misspelling) =>
-  problemAt(path, noSuchKey(value, `Did you mean "${meant}"?`));
+export interface Problems {
+  /** A line for each problem, giving its path, what was sent and what is allowed. */
+  problems: string[];
+  /** Those paths alone. */
+  paths: Path[];
+}
 
-/** Returns one line for each problem in `whole`, giving its path, what was sent and what is allowed. */
-export function explain(validator: Validator, whole: unknown, schema: Schema = validator.root): string[] {
+export const explainMisspellings = (found: Misspelling[]): Problems => ({
+  problems: found.map(({ path, value, meant }) => problemAt(path, noSuchKey(value, `Did you mean "${meant}"?`))),
+  paths: found.map(({ path }) => path),
+});
+
+export function explain(validator: Validator, whole: unknown, schema: Schema = validator.root): Problems {
   const { root } = validator;
-  const problems = new Set<string>();
-  const add = (path: Path, text: string) => problems.add(problemAt(path, text));
+  const problems = new Map<string, Path>();
+  const add = (path: Path, text: string) => problems.set(problemAt(path, text), path);
 
   function visit(schemas: Schema[], value: unknown, path: Path): void {
     const failing = schemas.filter((one) => !validator.accepts(one, value));
@@ -107,8 +115,11 @@ export function explain(validator: Validator, whole: unknown, schema: Schema = v
   }
 
   visit([schema], whole, []);
-  const lines = [...problems];
-  return lines.length > MAX_PROBLEMS ? [...lines.slice(0, MAX_PROBLEMS), "There may be more."] : lines;
+  const lines = [...problems.keys()];
+  return {
+    problems: lines.length > MAX_PROBLEMS ? [...lines.slice(0, MAX_PROBLEMS), "There may be more."] : lines,
+    paths: [...problems.values()],
+  };
 }
 
 function lostDigits(value: unknown): boolean {

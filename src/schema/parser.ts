@@ -1,6 +1,6 @@
 import { type Dict, isObject, omit } from "../util/json.js";
 import { defaultsFiller, defaultsMayClash } from "./defaults.js";
-import { explain, explainMisspelling } from "./explain.js";
+import { explain, explainMisspellings, type Problems } from "./explain.js";
 import { propertiesOf, requiredOf } from "./inspect.js";
 import { misspellingFinder } from "./misspellings.js";
 import { withWatchdog } from "./pattern.js";
@@ -8,7 +8,7 @@ import { repair } from "./repair.js";
 import { Validator } from "./validator.js";
 import type { SchemaObject } from "./walk.js";
 
-export type Parsed = { value: Dict; problems?: undefined } | { problems: string[] };
+export type Parsed = { value: Dict; problems?: undefined } | Problems;
 
 /** Bookkeeping that clients put among the arguments. The first of a group shows that the client is adding them. */
 const CLIENT_KEYS = [
@@ -52,23 +52,24 @@ export function inputParser(schema: SchemaObject): (sent: unknown) => Parsed {
     let value = withoutGeminiKey(schema, sent);
     if (!validator.accepts(schema, value)) {
       value = repair(validator, withoutClientKeys(schema, value));
-      if (!validator.accepts(schema, value)) return { problems: explain(validator, value) };
+      if (!validator.accepts(schema, value)) return explain(validator, value);
     }
     if (findMisspellings(value).length > 0) {
       // A key that the client added is no mistake, however like an argument it looks.
-      const problems = findMisspellings(withoutClientKeys(schema, value)).map(explainMisspelling);
-      if (problems.length > 0) return { problems };
+      const found = findMisspellings(withoutClientKeys(schema, value));
+      if (found.length > 0) return explainMisspellings(found);
     }
     const filled = fillDefaults(value);
     if (filled === value || !mayClash || validator.accepts(schema, filled)) return { value: filled as Dict };
-    return { problems: explain(validator, filled).map((problem) => `${problem} That is with the defaults filled in.`) };
+    const { problems, paths } = explain(validator, filled);
+    return { problems: problems.map((problem) => `${problem} That is with the defaults filled in.`), paths };
   };
-  return guarded(validator, parse, (problems) => ({ problems }));
+  return guarded(validator, parse, (problems) => ({ problems, paths: [] }));
 }
 
 /** Gives what is wrong with a value, which is never changed. */
 export function valueChecker(schema: SchemaObject): (value: unknown) => string[] {
   const validator = new Validator(schema);
-  const check = (value: unknown) => (validator.accepts(schema, value) ? [] : explain(validator, value));
+  const check = (value: unknown) => (validator.accepts(schema, value) ? [] : explain(validator, value).problems);
   return guarded(validator, check, (problems) => problems);
 }

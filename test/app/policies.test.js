@@ -112,10 +112,13 @@ test.each([
       {
         time: expect.any(String),
         who: null,
+        client: "test",
         method: "tools/call",
         target: "t",
         outcome: "ok",
         durationMs: expect.any(Number),
+        bytes: 40,
+        truncated: false,
         input,
       },
       expect.objectContaining({ target: "none", outcome: "unknown-entry" }),

@@ -20,7 +20,7 @@ test.each([
   [["complete", "product-description", "tone=playful", "id=k"], "kettle"],
   [["complete", "products://{id}", "id=l"], "lamp"],
   [["list", "--search"], "find_tools("],
-  [["list"], "search_products(query?, category?, limit?)"],
+  [["list"], "search_products(query?: string = "],
 ])("toolsheet %j, from a folder below the root", async (args, expected) => {
   expect(await out(join(CHECKOUT, "handlers"), ...args)).toContain(expected);
 });

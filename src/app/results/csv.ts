@@ -28,7 +28,7 @@ const OPTIONS: Options = {
 const lineOf = (cells: unknown[]) => stringify([cells], OPTIONS);
 
 /** Gives the CSV, then a note if it is not the whole value. No row is cut in two. */
-function textsOf({ columns, rows, isCut, rest }: Table, room: number): string[] {
+function textsOf({ columns, rows, isCut, rest }: Table, room: number): { texts: string[]; isCut: boolean } {
   const notes = Object.keys(rest).length > 0 ? [JSON.stringify(rest)] : [];
   let [text, count] = [rows.length > 0 ? lineOf(columns) : "No rows.", 0];
   for (const row of rows) {
@@ -37,9 +37,9 @@ function textsOf({ columns, rows, isCut, rest }: Table, room: number): string[] 
     text += line;
     count++;
   }
-  if (count < rows.length || isCut)
-    notes.unshift(`Rows were left out: this is only the first ${plural(count, "row")}. Ask for less.`);
-  return notes.length > 0 ? [text, notes.join("\n")] : [text];
+  const isPart = count < rows.length || isCut;
+  if (isPart) notes.unshift(`Rows were left out: this is only the first ${plural(count, "row")}. Ask for less.`);
+  return { texts: notes.length > 0 ? [text, notes.join("\n")] : [text], isCut: isPart };
 }
 
 /** The value as its kind of entry would return it from a handler. */
@@ -53,12 +53,15 @@ export function csvValue(
   const { kind, name } = entry;
   if (kind === "resource" && dataOf(value) === null) return value;
   // Escaping for JSON can double a text's size.
-  const texts = textsOf(tableOf(value, name, redactor), kind === "tool" ? limits.result : limits.response / 2);
+  const { texts, isCut } = textsOf(
+    tableOf(value, name, redactor),
+    kind === "tool" ? limits.result : limits.response / 2,
+  );
   const blocks = texts.map((text) => ({ type: "text", text }));
   const bodies: Record<Entry["kind"], Dict> = {
     tool: { content: blocks },
     prompt: { messages: blocks.map((content) => ({ role: "user", content })) },
     resource: { contents: texts.map((text, index) => ({ uri, mimeType: index ? "text/plain" : "text/csv", text })) },
   };
-  return { kind: "result", body: bodies[kind] };
+  return { kind: "result", body: bodies[kind], isCut };
 }

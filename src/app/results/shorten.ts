@@ -19,9 +19,10 @@ export function shortenText(text: string, limit: number, setting = limit): strin
   return kept + notice(text.length - kept.length);
 }
 
-export function shortenBlocks(blocks: Dict[], limit: number): Dict[] {
+export function shortenBlocks(blocks: Dict[], limit: number, noteCut?: () => void): Dict[] {
   let room = limit;
   const take = (text: string) => {
+    if (text.length > room) noteCut?.();
     const kept = shortenText(text, room, limit);
     room = Math.max(0, room - text.length);
     return kept;

@@ -8,7 +8,7 @@ import { dataOf } from "../value/value.js";
 import { assertBlock } from "./blocks.js";
 import { encode, plainOf, shownBody } from "./encode.js";
 import type { MakePresenter } from "./presenter.js";
-import { shortenBlocks, shortenText, shortenValue, tooLong } from "./shorten.js";
+import { shortenBlocks, shortenValue, tooLong } from "./shorten.js";
 
 const textBlocks = (text: string) => [{ type: "text", text }];
 
@@ -27,7 +27,7 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
   const truncated = output && own(propertiesOf(output), "truncated");
   const mayShorten = output && truncated !== undefined && typesOf(output, truncated)?.includes("boolean");
 
-  function structured(body: unknown): { text: string; data: unknown } {
+  function structured(body: unknown, noteCut?: () => void): { text: string; data: unknown } {
     const text = encode(body, redactor);
     const data: unknown = JSON.parse(text);
     check?.(data);
@@ -36,15 +36,16 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
     const shorter = mayShorten && isObject(data) ? shortenValue(data, limits.result) : undefined;
     if (shorter === undefined || (output && valueChecker(output)(data).length > 0))
       throw tooLong(text.length, limits.result);
+    noteCut?.();
     return { text: shorter, data };
   }
 
-  function fromBlocks(given: Dict): Dict {
+  function fromBlocks(given: Dict, noteCut?: () => void): Dict {
     const result = redactor.data(plainOf(pick(given, ["content", "isError", "_meta"]), redactor)) as Dict & {
       content: Dict[];
     };
     result.content.forEach(assertBlock);
-    result.content = shortenBlocks(result.content, limits.result).map((block) =>
+    result.content = shortenBlocks(result.content, limits.result, noteCut).map((block) =>
       block.type === "image"
         ? { ...omit(block, ["data", "mimeType"]), ...binaryBlock(name, String(block.mimeType), String(block.data)) }
         : block,
@@ -53,7 +54,7 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
     if (given.structuredContent === undefined) {
       throw new Error(`"${name}" has an output schema, but its handler returned content with no structuredContent.`);
     }
-    const { text, data } = structured(given.structuredContent);
+    const { text, data } = structured(given.structuredContent, noteCut);
     return {
       ...result,
       content: result.content.length > 0 ? result.content : textBlocks(text),
@@ -61,9 +62,9 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
     };
   }
 
-  return (value) => {
+  return (value, _uri, noteCut) => {
     refuseUnflagged(value.body);
-    if (value.kind === "result") return fromBlocks(value.body);
+    if (value.kind === "result") return fromBlocks(value.body, noteCut);
     let body = shownBody(value, redactor);
     if (body instanceof Uint8Array && value.kind === "media" && (value.mimeType || !output)) {
       const media = value.mimeType ? new Media(value.mimeType, body) : Media.of(body);
@@ -72,11 +73,12 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
       body = media.body;
     }
     if (output) {
-      const { text, data } = structured(dataOf(value));
+      const { text, data } = structured(dataOf(value), noteCut);
       return { content: textBlocks(text), structuredContent: data };
     }
     if (body === undefined) return { content: [] };
-    if (typeof body === "string") return { content: textBlocks(shortenText(redactor.text(body), limits.result)) };
+    if (typeof body === "string")
+      return { content: shortenBlocks(textBlocks(redactor.text(body)), limits.result, noteCut) };
     const text = encode(body, redactor);
     if (text.length > limits.result) throw tooLong(text.length, limits.result);
     return { content: textBlocks(text) };

@@ -14,10 +14,19 @@ import { shortenText } from "../results/shorten.js";
 import { withinSize } from "../results/size.js";
 import type { MakeStage } from "../stage.js";
 import { Loan } from "../value/lend.js";
+import { hasCutList, type Value } from "../value/value.js";
 
 function withNotice(answer: Answer, notice?: string): Answer {
   if (notice && "failure" in answer) return reworded(answer, say`${wordsIn(answer)}\n${notice}`);
   return notice && "questions" in answer ? { ...answer, ifUnanswered: notice } : answer;
+}
+
+function presented(toResult: Presenter, value: Value, { uri, observed }: Call) {
+  if (!observed) return toResult(value, uri);
+  observed.isCut ||= hasCutList(value);
+  return toResult(value, uri, () => {
+    observed.isCut = true;
+  });
 }
 
 /** The call that made a nested one shows its error, if it does not catch it. */
@@ -26,7 +35,7 @@ const handOver =
   async (call, next) => {
     try {
       const outcome = await next(call);
-      return "value" in outcome ? { result: toResult(outcome.value) } : outcome;
+      return "value" in outcome ? { result: presented(toResult, outcome.value, call) } : outcome;
     } catch (error) {
       call.writes.explain(error, call.explain?.());
       return failed("failed", wordsOf(error), { error });
@@ -70,7 +79,9 @@ export const present: MakeStage = ({ entry, action, limits, presenter, isNested 
       if (!("value" in outcome)) return withNotice(outcome, noticeFor(call));
       const { uri, requester } = call;
       const meta = outcome.meta && { _meta: outcome.meta };
-      const result = fitted(outcome.value, (value) => withinSize(Object.assign(toResult(value, uri), meta), maxBytes));
+      const result = fitted(outcome.value, (value) =>
+        withinSize(Object.assign(presented(toResult, value, call), meta), maxBytes),
+      );
       return { result, cache: uri === undefined ? undefined : cacheFor(entry.cache, requester) };
     } catch (error) {
       const failure = failureOf(error, call);

@@ -1,12 +1,14 @@
 import { inputForClients } from "../../manifest/added-arguments.js";
 import type { Entry, Kind } from "../../manifest/types.js";
+import type { Problems } from "../../schema/explain.js";
 import { inputParser, type Parsed } from "../../schema/parser.js";
 import { type Dict, omit, pick } from "../../util/json.js";
 import type { Failure } from "../outcome.js";
 import type { MakeStage } from "../stage.js";
 
-export function invalidInput(kind: Kind, name: string, problems: string[]): Failure {
-  return { failure: "invalid-input", message: `Invalid arguments for ${kind} "${name}":\n- ${problems.join("\n- ")}` };
+export function invalidInput(kind: Kind, name: string, { problems, paths }: Problems): Failure {
+  const message = `Invalid arguments for ${kind} "${name}":\n- ${problems.join("\n- ")}`;
+  return { failure: "invalid-input", message, refused: paths };
 }
 
 /** Checks the added arguments together with the tool's own, so that an error can name them, and then parts the two. */
@@ -29,7 +31,7 @@ export const validate: MakeStage = ({ entry, policy, isNested }, { redactor }) =
     const parsed = parse(call.sent);
     if (parsed.problems) {
       const problems = parsed.problems.map((problem) => redactor.text(problem));
-      return Promise.resolve(invalidInput(entry.kind, entry.name, problems));
+      return Promise.resolve(invalidInput(entry.kind, entry.name, { ...parsed, problems }));
     }
     call.input = parsed.value;
     call.added = parsed.added;

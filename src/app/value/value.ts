@@ -2,7 +2,7 @@ import { ToolError } from "../../api/errors.js";
 import { type Dict, parseJson } from "../../util/json.js";
 import { LongNumber, parseExactJson } from "../../util/numbers.js";
 import { QuotingError } from "../fault.js";
-import { Flag, Hidden } from "./facts.js";
+import { Flag, Hidden, readingsIn } from "./facts.js";
 
 /**
  * What a binding gives. Its kind is said by whoever made it, and is never guessed from its keys. Its other facts are in
@@ -29,9 +29,18 @@ export interface Result {
   body: Dict;
   /** Set if its error is in another server's words: what a masked caller is told instead. */
   summary?: string;
+  /** Set if it was made from a list, and says that some of that was left out. */
+  isCut?: boolean;
 }
 
 export const data = (body: unknown): Data => ({ kind: "data", body });
+
+/** Whether a limit has left out some of a list in a value. */
+export function hasCutList(value: Value): boolean {
+  if (value.kind === "result" && value.isCut) return true;
+  const { lists, flags } = readingsIn(value.body);
+  return lists.some(({ reading }) => reading.cut !== undefined) || flags.some((flag) => flag.isPlain && flag.shown);
+}
 
 /** What a client would see of a node, at its top level. */
 export function shownOf(node: unknown): unknown {

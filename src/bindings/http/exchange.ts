@@ -70,5 +70,6 @@ export async function exchange(door: Door, call: Call, given: Exchange): Promise
       },
     },
   });
+  if (call.observed) call.observed.status = reply.status;
   return revived(reply);
 }

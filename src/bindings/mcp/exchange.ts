@@ -40,14 +40,14 @@ export function exchange(door: Door, call: Call, given: Exchange): Promise<ToolR
   const { source, open, tool, writes, context, maxBytes } = given;
   const input: Dict = JSON.parse(plainJson(given.input));
   const exact = parseExactJson(exactJson(given.input)) as Dict;
-  const { requester } = call;
+  const { requester, observed } = call;
   return door.send<ToolResult>(call, {
     source,
     what: `a call of "${tool}" at "${source}"`,
     writes,
     identity: () => [`${tool} ${source}`, canonicalJson(input)],
     send: async (noteWrite) =>
-      (await open()).call(tool, exact, upstreamContext(context, call), { maxBytes, noteWrite, requester }),
+      (await open()).call(tool, exact, upstreamContext(context, call), { maxBytes, noteWrite, requester, observed }),
     outlivesAbort: true,
     effectOf: ({ isError }) => (isError ? undefined : "ran"),
     canned: {

@@ -3,7 +3,7 @@ import type { ToolResult } from "../../api/content.js";
 import type { Context } from "../../api/context.js";
 import { isToolError } from "../../api/errors.js";
 import type { Connection, SourceContext } from "../../app/binding.js";
-import type { Requester } from "../../app/call.js";
+import type { Observed, Requester } from "../../app/call.js";
 import type { NoteWrite } from "../../app/effects/door.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, valueAt } from "../../util/json.js";
@@ -30,6 +30,7 @@ interface Terms {
   noteWrite: NoteWrite;
   /** Whose token is traded, if the source acts as the caller. */
   requester?: Requester;
+  observed?: Observed;
 }
 
 /** A server answers 404, or often 400, for a session that it has lost. */
@@ -85,6 +86,7 @@ export class Upstream implements Connection {
           // A server runs nothing for a session that it does not know, so the call can be sent on a new one.
           if (isLost && mayRepeat) return undefined;
         }
+        if (terms.observed && statusOf(error)) terms.observed.status = statusOf(error);
         throw failureOf(error, noteWrite, session);
       });
     });

@@ -39,8 +39,8 @@ export async function stepsHandler(bound: BindContext<Connection>): Promise<Hand
         const [input, earlier] = runsCode
           ? [structuredClone(call.input), values]
           : [call.input, scopeFrom(references, referred)];
-        const { method, params, requester, route, sent, uri, trace, deadline, background } = call;
-        const shared = { method, params, requester, route, sent, uri, trace, deadline, background };
+        const { method, params, requester, route, sent, uri, trace, observed, deadline, background } = call;
+        const shared = { method, params, requester, route, sent, uri, trace, observed, deadline, background };
         const outcome = await step.run({ ...shared, input, steps: earlier, writes, round, transactions, parent: call });
         round.throwIfInterrupted();
         return "value" in outcome ? conceal(dataOf(outcome.value), bound.secrets) : null;

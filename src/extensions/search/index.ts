@@ -44,9 +44,9 @@ const routers: Hooks["routers"] = ({ "tools/call": callTool }, catalog, server) 
   ];
   let index: Promise<(query: string) => Entry[]> | undefined;
 
-  const find: Next = async ({ params, requester }) => {
+  const find: Next = async ({ params, requester, observed }) => {
     const parsed = parseFind(params.arguments ?? {});
-    if (parsed.problems) return invalidInput("tool", FIND_TOOLS, parsed.problems);
+    if (parsed.problems) return invalidInput("tool", FIND_TOOLS, parsed);
     index ??= import("./tool-index.js").then(({ indexTools }) => indexTools(tools));
     const found = (await index)(String(parsed.value.query))
       .filter((tool) => catalog.maySuggest(tool, requester))
@@ -55,6 +55,7 @@ const routers: Hooks["routers"] = ({ "tools/call": callTool }, catalog, server) 
     const count = found.length;
     while (found.length > 1 && JSON.stringify(found).length > server.limits.result) found.pop();
     const truncated = found.length < count;
+    if (observed) observed.isCut = truncated;
     return { result: { content: [{ type: "text", text: JSON.stringify({ tools: found, truncated }) }] } };
   };
 
@@ -71,7 +72,7 @@ const routers: Hooks["routers"] = ({ "tools/call": callTool }, catalog, server) 
       // The inner call takes the route of a direct one, and so meets the same policies.
       const parsed = parseCall(params.arguments ?? {});
       if (!parsed.problems) return callTool(parsed.value);
-      return { target: CALL_TOOL, run: async () => invalidInput("tool", CALL_TOOL, parsed.problems) };
+      return { target: CALL_TOOL, run: async () => invalidInput("tool", CALL_TOOL, parsed) };
     },
   };
 };

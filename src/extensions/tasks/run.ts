@@ -47,13 +47,13 @@ export class Run {
 
   async start(): Promise<Ending> {
     if (this.hasEnded) return this.#ending;
-    const { id, params, caller, capabilities, state, answers, expiresAt } = this.task;
+    const { id, params, caller, client, capabilities, state, answers, expiresAt } = this.task;
     const { timeout, retention } = taskSettings(this.app.manifest.server);
     const progress: Requester["progress"] = ({ message, progress, total }) => {
       this.progress = message ?? [progress, total].filter((part) => part !== undefined).join(" of ");
     };
     const job = { id, timeout, lifetime: retention };
-    const requester = { job, signal: this.#abort.signal, caller, capabilities, state, answers, progress };
+    const requester = { job, signal: this.#abort.signal, caller, client, capabilities, state, answers, progress };
     const expiry = setTimeout(() => this.lose(), Math.min(expiresAt - Date.now(), LONGEST_TIMER_MS));
     void this.app
       .request("tools/call", structuredClone(params), requester)

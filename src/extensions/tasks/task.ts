@@ -10,6 +10,7 @@ export interface Task {
   /** The params of the `tools/call` request that runs it. Once it is over, only the name is kept. */
   params: Dict;
   caller?: Caller;
+  client?: string;
   /** Those of the caller's scopes that let it run, or lifted a mask. A request that follows the task needs them too. */
   scopes?: string[];
   capabilities?: Dict;

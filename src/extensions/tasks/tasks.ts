@@ -47,7 +47,7 @@ export class Tasks {
 
   async create(
     { params, state, scopes }: Pick<Task, "params" | "state" | "scopes">,
-    { caller, capabilities, signal }: Requester,
+    { caller, client, capabilities, signal }: Requester,
   ): Promise<Task> {
     const { retention, most } = taskSettings(this.app.manifest.server);
     const [now, name] = [Date.now(), String(params.name)];
@@ -57,6 +57,7 @@ export class Tasks {
       id: randomUUID(),
       params,
       caller,
+      client,
       scopes,
       capabilities,
       status: "working",

@@ -6,7 +6,7 @@ import { fileStem, type Imported, Names, toYaml } from "./imported.js";
 import { toEntry, toolNames } from "./tools.js";
 
 /** The variables that a source refers to. */
-export function variablesIn(source: object): string[] {
+function variablesIn(source: object): string[] {
   return unique(referencesIn(source).map(({ path: [, name = ""] }) => name));
 }
 
