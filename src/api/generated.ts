@@ -11,13 +11,30 @@ export type { HttpSource, McpSource, SqlSource } from "./sources.js";
 /** Lets a handler return `as const` data. */
 type Frozen<T> = T extends object ? { readonly [Key in keyof T]: Frozen<T[Key]> } : T;
 
+/** It has a name here, since a project's own schema may be called `Uint8Array`. */
+export type Bytes = Uint8Array;
+
+declare const masked: unique symbol;
+
+/** Stands in place of a masked field. It can be returned, and throws on any other use. */
+export interface Masked {
+  readonly [masked]: true;
+}
+
+/** Like `Frozen`, but a masked field can stand for text, which is how a client gets it. */
+type Returned<T> = T extends object
+  ? { readonly [Key in keyof T]: Returned<T[Key]> }
+  : string extends T
+    ? T | Masked
+    : T;
+
 // A tool without `output` may return anything. The union is spelled out so that editors can complete its members.
 // biome-ignore lint/suspicious/noConfusingVoidType: a handler may have no return statement
 type AnyResult = string | number | boolean | null | undefined | void | ToolResult | object;
 
 type OutputResult<Output> =
-  | Frozen<Output>
-  | { content: ContentBlock[]; structuredContent: Frozen<Output> }
+  | Returned<Output>
+  | { content: ContentBlock[]; structuredContent: Returned<Output> }
   | { content: ContentBlock[]; isError: true };
 
 /** A resource returns text, bytes, JSON or `{ contents }`. Null means that it was not found. */
@@ -44,8 +61,12 @@ export type ResourceList<Ctx> = Handler<object, readonly (string | (Partial<Reso
 
 type InputIn<Entry> = Entry extends { input: infer Input } ? Input : never;
 
-/** What a caller of a tool gets. */
-export type Value<Entry> = Entry extends { output: infer Output } ? Output : unknown;
+/** What a caller of a tool gets. An entry has a `value` if that is known, and is not just its `output`. */
+export type Value<Entry> = Entry extends { value: infer Known }
+  ? Known
+  : Entry extends { output: infer Output }
+    ? Output
+    : unknown;
 
 /**
  * `Arguments` has only the tools whose input has defaults. The others are sent what their handlers get. A test of

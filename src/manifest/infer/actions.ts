@@ -8,6 +8,7 @@ import type { Syntax } from "../syntax.js";
 import { parseTemplate, type Reference, referencesOf, stringsIn, wholeReference } from "../template.js";
 import { type Action, type Entry, type Manifest, toolsByName } from "../types.js";
 import type { TypeContext, ValueType } from "./context.js";
+import { withBytesAsText } from "./for-code.js";
 import { fromSchema } from "./from-schema.js";
 import { maskedType } from "./masked.js";
 import { mismatches } from "./mismatch.js";
@@ -77,7 +78,7 @@ function causeFor({ traits, callee }: Action, { sourceTraits }: Manifest): Cause
   };
 }
 
-type Shared = Pick<TypeContext, "manifest" | "record" | "readsDocuments">;
+type Shared = Pick<TypeContext, "manifest" | "record" | "readsDocuments"> & { isForCode?: boolean };
 
 export class ActionTypes {
   /** Most types are never asked for, so each is worked out on demand. */
@@ -107,7 +108,9 @@ export class ActionTypes {
   }
 
   ofTool(entry: Entry | undefined): Typed | undefined {
-    return entry?.output && !entry.inferredOutput ? { type: typeOfRoot(entry.output) } : entry && this.ofEntry(entry);
+    if (entry?.output && !entry.inferredOutput) return { type: typeOfRoot(entry.output) };
+    const typed = entry && this.ofEntry(entry);
+    return typed && entry.output && this.shared.isForCode ? { ...typed, type: withBytesAsText(typed.type) } : typed;
   }
 
   /** Asks the bindings of an entry, and of the tools that it calls. A tool in a loop has no type yet when it is called. */

@@ -17,6 +17,8 @@ export interface InferOptions {
   record?: TypeRecord;
   /** True by default. */
   readsDocuments?: boolean;
+  /** Set if the record is one that `recordForCode` gave. */
+  isForCode?: boolean;
 }
 
 export interface Inferred {
@@ -41,8 +43,10 @@ function recordIn(root: string): { record?: TypeRecord; faults: Diagnostic[] } {
 export async function inferTypes(manifest: Manifest, syntax: Syntax, options: InferOptions = {}): Promise<Inferred> {
   const findings = new Findings();
   const { record, faults } = options.record ? { record: options.record, faults: [] } : recordIn(manifest.root);
-  const { readsDocuments = true } = options;
-  const types = new ActionTypes({ manifest, record, readsDocuments }, syntax, (entry) => findings.reportFor(entry));
+  const { readsDocuments = true, isForCode } = options;
+  const types = new ActionTypes({ manifest, record, readsDocuments, isForCode }, syntax, (entry) =>
+    findings.reportFor(entry),
+  );
   for (const entry of manifest.entries) {
     await types.add(entry);
     const report = findings.reportFor(entry);

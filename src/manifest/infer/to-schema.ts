@@ -3,14 +3,15 @@
 import { refTo } from "../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../schema/walk.js";
 import { canonicalJson, type Dict, objectOf, omit, unique } from "../../util/json.js";
+import { MASKED } from "../types.js";
 import type { ValueType } from "./context.js";
-import { ANY, type Case, partsOf, type ScalarCase, type Type } from "./type.js";
+import { ANY, BYTES, type Case, partsOf, type ScalarCase, type Type } from "./type.js";
 
 const isScalar = (each: Case): each is ScalarCase => !["any", "array", "object"].includes(each.kind);
 const typeKeyword = (kinds: string[]) => (kinds.length === 1 ? kinds[0] : kinds);
 
 /** One schema for the scalars that may have any value of their kind, and one for those that list their values. */
-function scalarSchemas(cases: ScalarCase[]): { free?: SchemaObject; listed?: SchemaObject } {
+function scalarSchemas(cases: ScalarCase[], isLoose: boolean): { free?: SchemaObject; listed?: SchemaObject } {
   const free = cases.filter(({ kind, values }) => !values || kind === "null");
   const has = (kind: string) => free.some((each) => each.kind === kind);
   const strings = free.filter(({ kind }) => kind === "string").map(({ keywords = {} }) => keywords);
@@ -19,7 +20,10 @@ function scalarSchemas(cases: ScalarCase[]): { free?: SchemaObject; listed?: Sch
     kind === "string"
       ? has(kind) && !keywords?.pattern && !keywords?.format
       : has(kind) || (kind === "integer" && has("number"));
-  const listed = cases.filter((each) => each.values && !isCovered(each));
+  // A client gets these two as text, but code does not.
+  const standsApart = ({ values }: ScalarCase) =>
+    !isLoose && values?.some((value) => value === MASKED || value === BYTES);
+  const listed = cases.filter((each) => each.values && (standsApart(each) || !isCovered(each)));
   const kindsOf = (some: ScalarCase[]) => {
     const kinds = unique(some.map(({ kind }) => kind)).sort((a, b) => Number(a === "null") - Number(b === "null"));
     return typeKeyword(kinds.filter((kind) => kind !== "integer" || !kinds.includes("number")));
@@ -87,7 +91,7 @@ export function toSchema(whole: Type, isLoose = false): Pick<ValueType, "schema"
     const notes = description === undefined ? {} : { description };
     if (cases.length === 0) return false;
     if (cases.some(({ kind }) => kind === "any")) return notes;
-    const { free, listed } = scalarSchemas(cases.filter(isScalar));
+    const { free, listed } = scalarSchemas(cases.filter(isScalar), isLoose);
     const containers = cases.flatMap(containerSchema);
     const [container] = containers;
     const branches =

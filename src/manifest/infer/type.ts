@@ -71,6 +71,9 @@ export const NUMBER = only({ kind: "number" });
 export const STRING = only({ kind: "string" });
 export const PLACEHOLDER = only({ kind: "string", values: [MASKED] });
 
+/** The value that stands for bytes, in the types that are worked out for code. */
+export const BYTES = "\0bytes";
+
 export const unknown = (cause: Cause) => only({ kind: "any", cause });
 export const listOf = (items: Type) => only({ kind: "array", items });
 

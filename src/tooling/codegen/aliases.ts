@@ -24,6 +24,8 @@ interface Use {
   root: SchemaObject;
   owner: string;
   filled: boolean;
+  /** Set for an inferred type, whose `$defs` may be an API's, with the names of shared schemas. */
+  isValue?: boolean;
 }
 
 /**
@@ -35,12 +37,15 @@ export class Aliases {
   readonly #exported: Map<string, string>;
   readonly #taken = new Set<string>();
   /** The name of each private alias, by what it stands for. */
-  readonly #private = new Map<string, string>();
+  readonly #private = new Map<unknown, string>();
   readonly #defaults = new Map<string, boolean>();
   readonly #pending: (() => Promise<void>)[] = [];
 
-  constructor(private readonly shared: Manifest["schemas"]) {
-    this.#exported = schemaTypeNames(shared);
+  constructor(
+    private readonly shared: Manifest["schemas"],
+    hasRows: boolean,
+  ) {
+    this.#exported = schemaTypeNames(shared, hasRows);
   }
 
   print(schema: Schema, use: Use): Promise<string> {
@@ -65,10 +70,10 @@ export class Aliases {
 
   #nameOf(ref: string, use: Use): string {
     const name = defName(ref);
-    const exported = this.#exported.get(name);
+    const exported = use.isValue ? undefined : this.#exported.get(name);
     if (exported && !(use.filled && this.#hasDefaults(use.root, ref))) return exported;
     const meaning = exported ? `${name} filled` : `${use.owner} ${name}`;
-    const key = `${meaning} ${use.filled}`;
+    const key = use.isValue ? definition(use.root, ref) : `${meaning} ${use.filled}`;
     const known = this.#private.get(key);
     if (known) return known;
     const claimed = claim(this.#taken, `_${pascalCase(meaning)}`);

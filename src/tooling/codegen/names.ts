@@ -22,8 +22,8 @@ export function claim(taken: Set<string>, wanted: string, fallback = `${wanted}S
   return name;
 }
 
-/** The name of each shared schema's type. */
-export function schemaTypeNames(schemas: Manifest["schemas"]): Map<string, string> {
-  const taken = new Set(EXPORTS);
+/** The name of each shared schema's type. Only a project with a record exports `Rows`. */
+export function schemaTypeNames(schemas: Manifest["schemas"], hasRows: boolean): Map<string, string> {
+  const taken = new Set(hasRows ? [...EXPORTS, "Rows"] : EXPORTS);
   return new Map(Object.keys(schemas).map((name) => [name, claim(taken, pascalCase(name))]));
 }

@@ -1,4 +1,6 @@
 import { compile, type JSONSchema } from "json-schema-to-typescript";
+import { BYTES } from "../../manifest/infer/type.js";
+import { MASKED } from "../../manifest/types.js";
 import { conjuncts, keywordOf, propertiesOf, typesOf, unionsOf } from "../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../schema/walk.js";
 import { type Dict, mapValues, toList, unique } from "../../util/json.js";
@@ -9,7 +11,14 @@ interface Printing {
   nameOf(ref: string): string;
   /** Whether the type is of a value with its defaults filled in, such as a handler's input. */
   filled: boolean;
+  /** Whether it is of a value that code is given, in which bytes and masked fields are not text. */
+  isValue?: boolean;
 }
+
+const STAND_INS = new Map<unknown, string>([
+  [MASKED, "_.Masked"],
+  [BYTES, "_.Bytes"],
+]);
 
 const OPTIONS = { bannerComment: "", format: false, $refOptions: { resolve: { external: false } } };
 
@@ -47,7 +56,8 @@ export async function printType(schema: Schema, printing: Printing): Promise<str
 function prepare(schema: Schema, printing: Printing, inherited?: SchemaObject, outerTypes?: string[]): Dict {
   if (typeof schema === "boolean") return { tsType: schema ? "unknown" : "never" };
   const values = schema.enum ?? ("const" in schema ? [schema.const] : undefined);
-  if (values) return { tsType: unique(values.map((value) => JSON.stringify(value))).join(" | ") || "never" };
+  const literal = (value: unknown) => (printing.isValue && STAND_INS.get(value)) || JSON.stringify(value);
+  if (values) return { tsType: unique(values.map(literal)).join(" | ") || "never" };
 
   const { root } = printing;
   const hasProperties = conjuncts(root, schema).some((node) => node.properties);

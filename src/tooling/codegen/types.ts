@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { bindings } from "../../bindings/index.js";
+import { readRecord } from "../../manifest/infer/record.js";
 import { type Entry, KINDS, type Manifest, parseModule } from "../../manifest/types.js";
 import type { SchemaObject } from "../../schema/walk.js";
 import { Aliases, hasDefaults } from "./aliases.js";
@@ -7,6 +8,7 @@ import { capitalize } from "./names.js";
 import { docComment, indent } from "./print-type.js";
 import { stepMembers } from "./steps.js";
 import { handlerUses } from "./uses.js";
+import { valueTypes } from "./values.js";
 
 export const GENERATED_FILE = "handlers/manifest.gen.ts";
 
@@ -17,11 +19,17 @@ export function importPath(from: string, to: string): string {
 
 /** The text of the generated file. It holds types only, and the same manifest always gives the same text. */
 export async function generateTypes(manifest: Manifest): Promise<string> {
-  const aliases = new Aliases(manifest.schemas);
+  const record = readRecord(manifest.root);
+  const aliases = new Aliases(manifest.schemas, record !== undefined);
+  const values = await valueTypes(manifest, record, aliases);
   const print = (root: SchemaObject, owner: string, filled = false) => aliases.print(root, { root, owner, filled });
-  async function member({ kind, name, input, output, listing }: Entry): Promise<string> {
+  async function member(entry: Entry): Promise<string> {
+    const { kind, name, input, output, listing } = entry;
     const lines = [`input: ${await print(input, `${kind} ${name} input`, true)}`];
-    if (output) lines.push(`output: ${await print(output, `${kind} ${name} output`)}`);
+    const outputType = output && (await print(output, `${kind} ${name} output`));
+    if (outputType) lines.push(`output: ${outputType}`);
+    const value = kind === "tool" && (await values.ofTool(entry));
+    if (value && value !== outputType) lines.push(`value: ${value}`);
     return `${docComment(listing.description)}${JSON.stringify(name)}: {\n${lines.join("\n")}\n}\n`;
   }
   const interfaces: string[] = [];
@@ -36,9 +44,11 @@ export async function generateTypes(manifest: Manifest): Promise<string> {
       sent += `${JSON.stringify(name)}: ${await print(input, `tool ${name} arguments`)}\n`;
   }
   interfaces.push(
-    `/** Each step that is a handler, with what it gets. */\nexport interface Steps {\n${stepMembers(manifest)}}\n`,
+    `/** Each step that is a handler, with what it gets. */\nexport interface Steps {\n${await stepMembers(manifest, values)}}\n`,
     `/** What a caller sends to each tool whose input has defaults. */\ninterface _Arguments {\n${sent}}\n`,
   );
+  if (values.rows !== undefined)
+    interfaces.push(`/** A row of each table and view, by source. */\nexport interface Rows {\n${values.rows}}\n`);
   await aliases.declareAll();
 
   const variables = Object.entries(manifest.env).map(
