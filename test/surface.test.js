@@ -69,6 +69,7 @@ test("the verbs and their flags", () => {
     "docs --root",
     "import mcp [command...] --root --dotenv --json --url --name --env --header",
     "import openapi <file> --root --json --url --tags --operations --update --into",
+    "import sql <url> --root --dotenv --json --tables --write",
     "import tools <file> --root --json",
     "init <dir> --json",
     "install <client> --root --dotenv --json --print --name --config",

@@ -14,7 +14,7 @@ function createProgram(finish: (status: number) => void): Command {
     .exitOverride();
   const imports = new Command("import")
     .copyInheritedSettings(program)
-    .description("write manifests from a tool list, an OpenAPI document or a live server")
+    .description("write manifests from a tool list, an OpenAPI document, a database or a live server")
     .addHelpText("after", exampleText("import tools tools.json --root my-server"));
 
   for (const { usage, description, example, options, load } of VERBS) {

@@ -253,6 +253,19 @@ export const VERBS: Verb[] = [
     load: () => import("./import-openapi.js"),
   },
   {
+    usage: "import sql <url>",
+    description: "from a database's tables, with sql bindings; the URL may be '${env.NAME}'",
+    example: "import sql sqlite:shop.db --tables orders,customers --root shop",
+    options: [
+      root,
+      dotenv,
+      json,
+      list("--tables <names>", "only these tables and views"),
+      option("--write", "also write tools that create, update and delete a row, each with a confirm"),
+    ],
+    load: () => import("./import-sql.js"),
+  },
+  {
     usage: "import mcp [command...]",
     description: "from a live MCP server, with mcp bindings",
     example: "import mcp --name files -- npx mcp-server-filesystem docs",

@@ -9,6 +9,10 @@ export interface Imported {
   changed: string[];
   /** Notes on what was left out because a manifest cannot express it. */
   skipped: string[];
+  /** The variable that holds the source's URL. */
+  variable?: string;
+  /** What the author must still do. */
+  advice?: string;
 }
 
 /** Hands out unique names. Case is ignored, because some file systems ignore it. */
