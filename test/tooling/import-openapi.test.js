@@ -8,7 +8,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { parse, stringify } from "yaml";
 import { connectForTest, LEGACY, MODERN, textOf } from "../support/clients.js";
 import { corpusPath, corpusTest } from "../support/needs.js";
-import { project, toolsheet, tsc } from "../support/project.js";
+import { diagnosticsOf, project, toolsheet, tsc, write } from "../support/project.js";
 
 async function imported(root, file, ...flags) {
   const result = await toolsheet(root, ["import", "openapi", file, "--root", root, "--json", ...flags]);
@@ -62,6 +62,11 @@ for (const [file, count] of Object.entries(OPERATIONS)) {
       for (const key of Object.keys(inputSchema.properties ?? {})) expect(key).toMatch(/^[\w-]{1,64}$/);
       expect(JSON.stringify(inputSchema).length, name).toBeLessThan(40_000);
     }
+
+    // A route that the document lacks is found, so the silence above is not that of a check that was skipped.
+    const [source] = Object.keys(parse(readFileSync(join(root, sources), "utf8")).sources);
+    write(root, { "manifest/own.yaml": { tools: { own: { http: { source, put: "/a/b/c/d/e/f/g" } } } } });
+    expect(await diagnosticsOf(root)).toMatchObject([{ code: "not-in-api", file: "manifest/own.yaml" }]);
   });
 }
 
