@@ -7,6 +7,7 @@ import type { Transactions } from "./effects/transaction.js";
 import type { Writes } from "./effects/writes.js";
 import type { Outcome } from "./outcome.js";
 import type { Round } from "./replay/round.js";
+import type { Start } from "./value/facts.js";
 
 /** Someone who has signed in. It may be stored, so their token is not in it: see `caller-token.ts`. */
 export interface Caller {
@@ -75,6 +76,8 @@ export interface Call {
   input: Dict;
   /** The arguments that the server added to the tool, which `validate` takes out of the input. */
   added?: Dict;
+  /** Set if a client can read on from this call's value: see `cursor/start.ts`. `steps` is the way to this call. */
+  paging?: { steps: number[]; start?: Start };
   /** The resource that is being read. */
   uri?: string;
   /** W3C trace headers for outgoing requests. */

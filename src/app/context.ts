@@ -114,7 +114,9 @@ export class CallContext implements HandlerContext {
   readonly once = (async (key, work) =>
     this.#loan.lend(await once(this.#call, key, async (id) => this.#loan.take(await work(id))))) as Context["once"];
   readonly call: HandlerContext["call"] = async (name, input = {}, options) => {
-    const body = await this.#project.callTool(this.#call, name, usable(this.#loan.take(input)), options);
+    const body = await this.#project.callTool(this.#call, name, usable(this.#loan.take(input)), {
+      partial: options?.partial,
+    });
     return lendValue(data(body), this.#loan);
   };
 

@@ -21,7 +21,7 @@ export type CallTool = (
   parent: Call,
   name: string,
   input: unknown,
-  options?: { partial?: boolean },
+  options?: { partial?: boolean; paging?: Call["paging"] },
 ) => Promise<unknown>;
 
 const MARK_AS_READ = "If it only reads, the server's author can give it `annotations: { readOnlyHint: true }`.";
@@ -68,6 +68,7 @@ export function toolCaller(allTools: AllTools, handle: Next, pipelineOf: (entry:
           input: {},
           writes: new Writes(parent.writes),
           isRepeat,
+          paging: options?.paging,
           parent,
           round,
           transactions,

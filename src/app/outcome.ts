@@ -66,6 +66,10 @@ export type Outcome = Answer | Valued;
 export interface Valued {
   value: Value;
   meta?: Dict;
+  /** The value before its items lost keys, which tells them apart better. */
+  whole?: Value;
+  /** Set for a page that is not the whole value: adds to its result how to go on. */
+  withCursor?(result: Dict): Dict;
   /** Set if middleware returned just what it was given. */
   isPassedOn?: boolean;
 }

@@ -9,6 +9,7 @@ import { claims } from "./stages/claims.js";
 import { concurrency } from "./stages/concurrency.js";
 import { confirm } from "./stages/confirm.js";
 import { csv } from "./stages/csv.js";
+import { cursor } from "./stages/cursor.js";
 import { deadline } from "./stages/deadline.js";
 import { decimals } from "./stages/decimals.js";
 import { mask } from "./stages/mask.js";
@@ -45,6 +46,7 @@ export function operationPipeline(operation: Operation, context: StageContext, a
     deadline, // Starts the clock.
     csv, // Writes the rows as text, after middleware has seen them as data.
     ...at("value"), // Views: notes the rows that are about to become text.
+    cursor, // Cuts out the page that is asked for, from what this caller may see.
     maskAgain, // Hides fields in what middleware gives, which may come from another caller's call.
     middleware, // The author's own policy. It may change the input, so it comes before the person approves that.
     confirm, // Asks the person.

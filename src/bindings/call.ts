@@ -23,6 +23,11 @@ export const call: Binding<{ tool: string; arguments?: Dict; partial?: boolean }
   bind(spec, { callTool }) {
     const fill = spec.arguments && compileData(spec.arguments);
     return async (input, context, call) =>
-      data(await callTool(call, spec.tool, fill ? fill(scopeOf(input, context, call)) : input, spec));
+      data(
+        await callTool(call, spec.tool, fill ? fill(scopeOf(input, context, call)) : input, {
+          partial: spec.partial,
+          paging: call.paging,
+        }),
+      );
   },
 };

@@ -6,10 +6,13 @@ import { withMembers } from "../schema/members.js";
 import type { SchemaObject } from "../schema/walk.js";
 import { type Diagnostic, diagnostic } from "../util/diagnostic.js";
 import { type Dict, mapValues } from "../util/json.js";
+import { cursorArgument } from "./cursor.js";
 import type { AddedArgument, Refusal } from "./syntax.js";
 import { type Entry, mayWrite } from "./types.js";
 
-const ADDED: Dict<AddedArgument> = {};
+const ADDED: Dict<AddedArgument> = {
+  cursor: cursorArgument,
+};
 
 export const addedArgumentKeys = () => mapValues(ADDED, ({ shape }) => shape);
 

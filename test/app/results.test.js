@@ -45,7 +45,7 @@ describe.each(ERAS)("in %s", (era) => {
     const text = textOf(await wire.call("echo", { value: long }));
     const [kept, notice] = text.split("\n");
     expect([text.length <= 400, kept.isWellFormed()]).toEqual([true, true]);
-    expect(notice).toContain(`${1000 - kept.length} of 1000 characters are missing; limits.result is 400`);
+    expect(notice).toContain(`${1000 - kept.length} of 1000 characters are missing, since a result can have 400`);
     expect(textOf(await wire.call("roomy", { value: long }))).toBe(long);
     expect(textOf(await wire.call("echo", { value: { content: [{ type: "text", text: long }] } }))).toContain(
       "Truncated",
@@ -62,7 +62,7 @@ describe.each(ERAS)("in %s", (era) => {
     ]) {
       expect(await wire.call(name, { value: sent })).toMatchObject({
         isError: true,
-        content: [{ text: expect.stringMatching(/\d{4} characters.*limits\.result.*narrower/) }],
+        content: [{ text: expect.stringMatching(/\d{4} characters, over the limit of 400\. Ask for less/) }],
       });
     }
   });

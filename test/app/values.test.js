@@ -14,7 +14,7 @@ import { mockServer } from "../support/servers.js";
 const ENGINES = engines();
 const [sqlite] = ENGINES;
 const READS = { annotations: { readOnlyHint: true } };
-const CUT = /^error: The query gives more than the 3 rows that can be read \(sql.maxRows\).*`partial: true`/;
+const CUT = /^error: The query gives more than the 3 rows that can be read\. Ask for less\./;
 const read = (query, more) => ({ sql: { source: "db", query, ...more } });
 const write = (query) => read(query, { write: true });
 
@@ -120,7 +120,7 @@ describe("a cut list", () => {
     };
     const limited = (name) => ({ handler: `${name}.ts`, limits: { response: 85 } });
     const { text } = await desk(FIVE, { handlers, tools: { part, whole: limited("whole"), some: limited("some") } });
-    expect(await text("whole")).toContain("more than the 3 rows that can be read (limits.response)");
+    expect(await text("whole")).toContain("more than the 3 rows that can be read. Ask");
     expect([await text("some"), await text("called")]).toEqual(["3", "3"]);
   });
 

@@ -199,7 +199,7 @@ describe.each(engines())("$name", ({ test, create }) => {
     };
     const { call, kept } = await desk({}, { tools });
     for (const name of ["step", "joined", "count"])
-      expect(said(await call(name))).toContain("2 rows that can be read (sql.maxRows), so it changed nothing");
+      expect(said(await call(name))).toContain("2 rows that can be read, so it changed nothing");
     expect(await kept()).toEqual([]);
     expect([said(await call("changes")), await kept()]).toEqual(['{"add":{"rows":3}}', [1, 2, 3]]);
   });

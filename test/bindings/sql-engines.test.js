@@ -117,7 +117,7 @@ describe.each(engines())(
         counted: some("rows[0] && length(rows)"),
       });
       for (const name of ["count", "column", "beyond", "counted"])
-        expect(await call(name), name).toMatch(/^error: .*more than the 1 row .*sql.maxRows/);
+        expect(await call(name), name).toMatch(/^error: .*more than the 1 row /);
       expect([await call("first"), await call("fields"), await call("told")]).toEqual(["1", '{"n":1}', "[[1],true]"]);
     });
 

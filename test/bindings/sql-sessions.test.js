@@ -224,11 +224,11 @@ describe("PostgreSQL", () => {
         Number(/VmHWM:\s*(\d+)/.exec(readFileSync(`/proc/${wire.child.pid}/status`, "utf8"))[1]) / 1024;
       await json("all");
       const before = peak();
-      expect(await call("huge")).toMatch(/^error: .*first row.*limits.result/);
+      expect(await call("huge")).toMatch(/^error: .*first row alone is over the limit/);
       expect(peak() - before).toBeLessThan(150);
       expect([await json("second"), await call("long"), await call("writing"), (await json("all")).rows]).toEqual([
         { rows: [{ a: "x" }], truncated: true },
-        expect.stringMatching(/^error: .*first row.*limits.result/),
+        expect.stringMatching(/^error: .*first row alone is over the limit/),
         expect.stringMatching(/^error: .*limits.response.*changed nothing/),
         [],
       ]);

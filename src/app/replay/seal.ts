@@ -24,6 +24,11 @@ export class Seal {
     return this.secret !== undefined;
   }
 
+  /** A key for another purpose, which other processes share. */
+  sharedKey(purpose: string): Buffer | undefined {
+    return this.secret === undefined ? undefined : Buffer.from(hkdfSync("sha256", this.secret, "", purpose, 32));
+  }
+
   close(value: unknown, boundTo: string, lifetime: number): string {
     const nonce = randomBytes(NONCE);
     const cipher = createCipheriv("aes-256-gcm", this.#keyBytes(), nonce).setAAD(Buffer.from(boundTo));

@@ -42,6 +42,10 @@ function textsOf({ columns, rows, isCut, rest }: Table, room: number): { texts: 
   return { texts: notes.length > 0 ? [text, notes.join("\n")] : [text], isCut: isPart };
 }
 
+/** All the text of a value's table, to measure it by. */
+export const csvText = (value: Value, { name }: Entry, redactor: Redactor): string =>
+  textsOf({ ...tableOf(value, name, redactor), isCut: false }, Number.POSITIVE_INFINITY).texts.join("");
+
 /** The value as its kind of entry would return it from a handler. */
 export function csvValue(
   value: Value,
@@ -49,14 +53,17 @@ export function csvValue(
   uri: string | undefined,
   limits: Limits,
   redactor: Redactor,
+  page?: { hasCursor: boolean },
 ): Value {
   const { kind, name } = entry;
   if (kind === "resource" && dataOf(value) === null) return value;
   // Escaping for JSON can double a text's size.
-  const { texts, isCut } = textsOf(
-    tableOf(value, name, redactor),
-    kind === "tool" ? limits.result : limits.response / 2,
-  );
+  const room = kind === "tool" ? limits.result : limits.response / 2;
+  const table = tableOf(value, name, redactor);
+  // A page has been cut to fit, and its cursor comes with a notice.
+  const { texts, isCut } = page
+    ? textsOf({ ...table, isCut: table.isCut && !page.hasCursor }, Number.POSITIVE_INFINITY)
+    : textsOf(table, room);
   const blocks = texts.map((text) => ({ type: "text", text }));
   const bodies: Record<Entry["kind"], Dict> = {
     tool: { content: blocks },

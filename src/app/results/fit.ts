@@ -1,5 +1,6 @@
-// A list from a source that is too long for a result is cut further, if its flag is there to say so.
+// A list that is too long for a result loses items from its end, if a flag is there to say so.
 
+import type { Dict } from "../../util/json.js";
 import { Flag, List, mapChildren, readingsIn } from "../value/facts.js";
 import { data, type Value } from "../value/value.js";
 import { plainJson } from "./encode.js";
@@ -8,13 +9,13 @@ import { TooLongError } from "./size.js";
 const lengthOf = (node: unknown) => plainJson(node).length;
 
 /** The body with fewer items in its longest lists, or undefined if no list can lose any. */
-function shorter(body: unknown, { size, limit }: TooLongError): unknown {
+function shorter(body: unknown, { size, limit }: { size: number; limit: number }, fewest = 1): unknown {
   const { lists, flags } = readingsIn(body);
   const told = new Set(flags.flatMap(({ readings }) => readings));
   // What was worked out from a flag would not change with it.
   for (const { isPlain, readings } of flags) if (!isPlain) for (const reading of readings) told.delete(reading);
   const longestFirst = lists
-    .filter(({ items, reading }) => items.length > 1 && told.has(reading))
+    .filter(({ items, reading }) => items.length > fewest && told.has(reading))
     .map((list) => ({ list, length: lengthOf(list) }))
     .sort((a, b) => b.length - a.length);
   if (longestFirst.length === 0) return undefined;
@@ -26,7 +27,7 @@ function shorter(body: unknown, { size, limit }: TooLongError): unknown {
   for (const { list } of longestFirst) {
     if (excess <= 0) break;
     let count = list.items.length;
-    while (excess > 0 && count > 1) excess -= lengthOf(list.items[--count]) + 1;
+    while (excess > 0 && count > fewest) excess -= lengthOf(list.items[--count]) + 1;
     counts.set(list, count);
     cut.add(list.reading);
   }
@@ -46,4 +47,18 @@ export function fitted<T>(value: Value, present: (value: Value) => T): T {
     if (body === undefined) throw error;
     return fitted(data(body), present);
   }
+}
+
+/** The JSON of plain data whose `truncated` stands for all of its lists, cut to fit. Undefined if it cannot fit. */
+export function fittedJson(plain: Dict, limit: number): string | undefined {
+  const reading = {};
+  const withLists = (node: unknown): unknown =>
+    Array.isArray(node) ? new List(node, reading) : mapChildren(node, withLists);
+  let body: unknown = { ...(withLists(plain) as Dict), truncated: new Flag(true, [reading]) };
+  while (body !== undefined) {
+    const text = plainJson(body);
+    if (text.length <= limit) return text;
+    body = shorter(body, { size: text.length, limit }, 0);
+  }
+  return undefined;
 }

@@ -1,6 +1,6 @@
 import { type Dict, isObject } from "../../util/json.js";
 import { formatBytes } from "../../util/units.js";
-import type { Words } from "../../util/words.js";
+import { say, setBy, type Words } from "../../util/words.js";
 import { Fault } from "../fault.js";
 
 export class TooLongError extends Fault {
@@ -37,6 +37,6 @@ export function sizeIfOver(
 export function withinSize(result: Dict, maxBytes: number, write?: (value: unknown) => string): Dict {
   const size = sizeIfOver(result, maxBytes, write);
   if (size === undefined) return result;
-  const message = `The result has ${formatBytes(size)}, over the limit of ${formatBytes(maxBytes)} (limits.response). Ask for less.`;
-  throw new TooLongError(message, size, maxBytes);
+  const words = say`The result has ${formatBytes(size)}, over the limit of ${formatBytes(maxBytes)}${setBy("limits.response")}. Ask for less.`;
+  throw new TooLongError(words, size, maxBytes);
 }

@@ -7,8 +7,9 @@ import { refuseUnflagged } from "../value/facts.js";
 import { dataOf } from "../value/value.js";
 import { assertBlock } from "./blocks.js";
 import { encode, plainOf, shownBody } from "./encode.js";
+import { fittedJson } from "./fit.js";
 import type { MakePresenter } from "./presenter.js";
-import { shortenBlocks, shortenValue, tooLong } from "./shorten.js";
+import { shortenBlocks, tooLong } from "./shorten.js";
 
 const textBlocks = (text: string) => [{ type: "text", text }];
 
@@ -33,11 +34,12 @@ export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limi
     check?.(data);
     if (wrapsOutput && text.length <= limits.result) return { text: `{"result":${text}}`, data: { result: data } };
     if (text.length <= limits.result) return { text, data };
-    const shorter = mayShorten && isObject(data) ? shortenValue(data, limits.result) : undefined;
-    if (shorter === undefined || (output && valueChecker(output)(data).length > 0))
+    const shorter = mayShorten && isObject(data) ? fittedJson(data, limits.result) : undefined;
+    const kept: unknown = shorter && JSON.parse(shorter);
+    if (shorter === undefined || (output && valueChecker(output)(kept).length > 0))
       throw tooLong(text.length, limits.result);
     noteCut?.();
-    return { text: shorter, data };
+    return { text: shorter, data: kept };
   }
 
   function fromBlocks(given: Dict, noteCut?: () => void): Dict {

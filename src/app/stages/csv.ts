@@ -8,6 +8,7 @@ export const csv: MakeStage = ({ entry, action, limits, isNested }, { redactor }
     library ??= await import("../results/csv.js");
     const outcome = await next(call);
     if (!("value" in outcome)) return outcome;
-    return { ...outcome, value: library.csvValue(outcome.value, entry, call.uri, limits, redactor) };
+    const page = call.paging && { hasCursor: outcome.withCursor !== undefined };
+    return { ...outcome, value: library.csvValue(outcome.value, entry, call.uri, limits, redactor, page) };
   };
 };

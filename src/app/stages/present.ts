@@ -79,9 +79,9 @@ export const present: MakeStage = ({ entry, action, limits, presenter, isNested 
       if (!("value" in outcome)) return withNotice(outcome, noticeFor(call));
       const { uri, requester } = call;
       const meta = outcome.meta && { _meta: outcome.meta };
-      const result = fitted(outcome.value, (value) =>
-        withinSize(Object.assign(presented(toResult, value, call), meta), maxBytes),
-      );
+      const finish = (value: Value) => withinSize(Object.assign(presented(toResult, value, call), meta), maxBytes);
+      // A cursor says where its page ends, so that page must not be cut again.
+      const result = outcome.withCursor?.(finish(outcome.value)) ?? fitted(outcome.value, finish);
       return { result, cache: uri === undefined ? undefined : cacheFor(entry.cache, requester) };
     } catch (error) {
       const failure = failureOf(error, call);

@@ -4,6 +4,8 @@
 import { ToolError } from "../../api/errors.js";
 import { MASKED } from "../../manifest/types.js";
 import { type Dict, isObject, objectOf } from "../../util/json.js";
+import { forAuthor, say, type Words } from "../../util/words.js";
+import { Fault } from "../fault.js";
 
 /** What a mask or a secret took out. It can be shown, but never stored or computed on. */
 export class Hidden {
@@ -27,12 +29,38 @@ export class Hidden {
   }
 }
 
+/** A place in a source, from which a list can be read. */
+export interface Start {
+  /** Which of a call's readings it is for: the index of each step on the way there. */
+  steps: number[];
+  /** An API's page: how far its number or offset is past the first one's, or else the API's own cursor or URL. */
+  page?: number;
+  link?: string;
+  /** How many items to pass over from there. */
+  drop: number;
+  /** A digest of the last of those. */
+  check?: string;
+  /** Set if the item after them has been given already, and is read again only to be checked. */
+  isRepeat?: boolean;
+}
+
+/** Where in its source a reading lies, so that a cursor can lead to more of it. */
+export interface Span {
+  /** Where it began, unless that was the beginning. */
+  from?: Start;
+  /** Where each of its pages begins, with the index of that page's first item. */
+  pages: { index: number; start: Start }[];
+  /** Where the rest begins, if there is a way to it. */
+  next?: Start;
+}
+
 /** One reading of a list from a source. The lists and flags that are made from it share this object. */
 export interface Reading {
   /** Set if reading stopped before the end: a sentence that names the limit. */
-  cut?: string;
+  cut?: Words;
   /** Set if the author wrote `partial: true`, so that what was read counts as the list. */
   isAccepted?: boolean;
+  span?: Span;
 }
 
 /** The rows or items of a reading, or a list that was made from them one by one. */
@@ -40,11 +68,23 @@ export class List {
   constructor(
     readonly items: unknown[],
     readonly reading: Reading,
+    /** Under a cursor, for each item: the index of the reading's item that it was made from, if that is known. */
+    readonly places?: number[],
   ) {}
 
-  /** Whether its end is unknown, so that only its start can be used. */
+  /** Whether it is only a part, so that it cannot be used as a whole. */
   get isCut(): boolean {
-    return this.reading.cut !== undefined && !this.reading.isAccepted;
+    return (this.reading.cut !== undefined || this.lacksStart) && !this.reading.isAccepted;
+  }
+
+  /** Whether a cursor had its reading begin further on. */
+  get lacksStart(): boolean {
+    return this.reading.span?.from !== undefined;
+  }
+
+  /** How many items can be used by their index, even if it is cut. */
+  get indexable(): number {
+    return this.lacksStart ? 0 : this.items.length;
   }
 
   toJSON(): unknown[] {
@@ -52,9 +92,13 @@ export class List {
   }
 
   refusal(): ToolError {
-    return new ToolError(
-      `${this.reading.cut}. Ask for less. If a part will do, the server's author can set \`partial: true\`.`,
-    );
+    const { cut } = this.reading;
+    const hint = forAuthor(" If a part will do, set `partial: true`.");
+    if (this.lacksStart || !cut)
+      return new Fault(
+        say`The tool needs the start of its list, so it cannot go on from a cursor. Ask for less.${hint}`,
+      );
+    return new Fault(say`${cut}. Ask for less.${hint}`);
   }
 }
 
@@ -74,7 +118,8 @@ export class Flag {
 
 /** A list under `key`, with its flag beside it. */
 export function flagged(key: string, items: unknown[], reading: Reading): Dict {
-  return { [key]: new List(items, reading), truncated: new Flag(reading.cut !== undefined, [reading]) };
+  const places = reading.span && [...items.keys()];
+  return { [key]: new List(items, reading, places), truncated: new Flag(reading.cut !== undefined, [reading]) };
 }
 
 /** Whether a node is an object of the data's own. */
@@ -91,7 +136,7 @@ export function mapChildren(node: unknown, map: (child: unknown, key?: string) =
   if (items) {
     const mapped = items.map((item) => map(item));
     if (mapped.every((item, index) => item === items[index])) return node;
-    return node instanceof List ? new List(mapped, node.reading) : mapped;
+    return node instanceof List ? new List(mapped, node.reading, node.places) : mapped;
   }
   if (!isRecord(node)) return node;
   const entries = Object.keys(node).map((key) => [key, map(node[key], key)] as const);
@@ -127,7 +172,8 @@ export function accepted(body: unknown): unknown {
   };
   return (function visit(node: unknown): unknown {
     if (node instanceof Flag) return new Flag(node.shown, node.readings.map(accept), node.isPlain);
-    return node instanceof List ? new List(node.items.map(visit), accept(node.reading)) : mapChildren(node, visit);
+    if (node instanceof List) return new List(node.items.map(visit), accept(node.reading), node.places);
+    return mapChildren(node, visit);
   })(body);
 }
 

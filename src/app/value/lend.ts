@@ -14,7 +14,7 @@ import { Flag, Hidden, isRecord, itemsIn, List, type Reading } from "./facts.js"
 interface Origin {
   hidden?: Hidden;
   /** For a list of a reading. `items` is the copy itself, or what its guard holds. */
-  list?: { items: unknown[]; reading: Reading };
+  list?: { items: unknown[]; reading: Reading; places?: number[] };
   members?: Map<string, Hidden | Flag | LongNumber>;
   /** The order of an object's keys, if JavaScript has another. */
   order?: string[];
@@ -50,7 +50,7 @@ function guard(items: unknown[], list: List): unknown[] {
   const refuse = (): never => {
     throw list.refusal();
   };
-  const isRead = (index: unknown) => typeof index === "number" && index >= 0 && index < items.length;
+  const isRead = (index: unknown) => typeof index === "number" && index >= 0 && index < list.indexable;
   const methods: Record<string | symbol, unknown> = {
     __proto__: null,
     at: (index: number) => (isRead(index) ? items.at(index) : refuse()),
@@ -66,6 +66,8 @@ function guard(items: unknown[], list: List): unknown[] {
   }
   return new Proxy(items, { get, ownKeys: refuse, set: refuse, deleteProperty: refuse });
 }
+
+const isPart = ({ cut, span }: Reading) => cut !== undefined || span?.from !== undefined;
 
 const plainOf = (node: Flag | LongNumber) => (node instanceof Flag ? node.shown : String(node));
 
@@ -115,14 +117,20 @@ export class Loan {
     for (const [key, member] of members) {
       if (member instanceof Hidden) this.#hide(copy, key, member, members);
       // As JSON, for a log or a cache, a cut list is no less honest than it is for the client.
-      else if (member instanceof Flag && member.readings.some(({ cut }) => cut) && !("toJSON" in copy))
-        Object.defineProperty(copy, "toJSON", { value: () => unguarded(copy, member.readings) });
+      else if (member instanceof Flag && member.readings.some(isPart) && !("toJSON" in copy)) {
+        // The last page under a cursor is a part too, though nothing follows it.
+        const flag = member.isPlain && !items && { [key]: true };
+        Object.defineProperty(copy, "toJSON", {
+          value: () => Object.assign(unguarded(copy, member.readings) as object, flag),
+        });
+      }
     }
     const isList = items && node instanceof List;
     const lent = isList && node.isCut ? guard(items, node) : copy;
     const order = types.isProxy(node) ? Object.keys(node) : undefined;
-    if (isList || order || members.size > 0)
-      origins.set(lent, { members, order, list: isList ? { items, reading: node.reading } : undefined });
+    // Without a guard, code may move the items.
+    const list = isList ? { items, reading: node.reading, places: node.isCut ? node.places : undefined } : undefined;
+    if (list || order || members.size > 0) origins.set(lent, { members, order, list });
     return lent;
   }
 
@@ -197,7 +205,7 @@ export class Loan {
     if (Array.isArray(holder)) {
       const items = Array.from({ length: holder.length }, (_, index) => takeMember(index) ?? null);
       if (list) readings.push(list.reading);
-      return list ? new List(items, list.reading) : items;
+      return list ? new List(items, list.reading, list.places) : items;
     }
     const start = readings.length;
     const keys = order ? new Set([...order, ...Object.keys(holder)]) : Object.keys(holder);

@@ -9,7 +9,7 @@ type Tagged =
   | ["bytes" | "long", string]
   | ["entries", [string, unknown][]]
   | ["hidden", Hidden["by"], string, unknown, unknown?]
-  | ["list", unknown[], number]
+  | ["list", unknown[], number, (number[] | null)?]
   | ["flag", unknown, number[], boolean];
 
 export interface Packed {
@@ -25,7 +25,7 @@ export function pack(data: unknown): Packed {
     if (node instanceof Uint8Array) return tag("bytes", base64Of(node));
     if (node instanceof LongNumber) return tag("long", String(node));
     if (node instanceof Hidden) return tag("hidden", node.by, node.name, visit(node.shown), visit(node.parsed));
-    if (node instanceof List) return tag("list", node.items.map(visit), indexOf(node.reading));
+    if (node instanceof List) return tag("list", node.items.map(visit), indexOf(node.reading), node.places);
     if (node instanceof Flag) return tag("flag", node.shown, node.readings.map(indexOf), node.isPlain);
     if (Array.isArray(node)) return node.map(visit);
     if (!isObject(node)) return node;
@@ -55,7 +55,7 @@ export function unpack({ data, readings }: Packed): unknown {
       case "hidden":
         return new Hidden(tagged[1], tagged[2], visit(tagged[3]), visit(tagged[4]) ?? undefined);
       case "list":
-        return new List(tagged[1].map(visit), readingAt(tagged[2]));
+        return new List(tagged[1].map(visit), readingAt(tagged[2]), tagged[3] ?? undefined);
       case "flag":
         return new Flag(tagged[1], tagged[2].map(readingAt), tagged[3]);
       default:

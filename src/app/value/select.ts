@@ -49,10 +49,12 @@ function orderable(operands: unknown[]): unknown[] {
 }
 
 /** Makes a list from another, item by item. If that one is cut, this is too. */
-function derive(base: unknown, make: (items: unknown[]) => unknown[]): unknown {
+function derive(base: unknown, make: (item: unknown, index: number) => unknown[]): unknown {
   if (base instanceof Hidden) return partOf(base);
-  if (base instanceof List) return new List(make(base.items), base.reading);
-  return Array.isArray(base) ? make(base) : null;
+  if (!(base instanceof List)) return Array.isArray(base) ? base.flatMap(make) : null;
+  const made = base.items.map(make);
+  const places = base.places?.flatMap((place, index) => made[index]?.map(() => place) ?? []);
+  return new List(made.flat(), base.reading, places);
 }
 
 function wholeItems(node: unknown): unknown[] | undefined {
@@ -118,7 +120,7 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed?:
 
   function index(value: unknown, position: number): unknown {
     if (value instanceof Hidden) return partOf(value);
-    const isRead = value instanceof List && position >= 0 && position < value.items.length;
+    const isRead = value instanceof List && position >= 0 && position < value.indexable;
     return (isRead ? value.items : wholeItems(value))?.at(position) ?? null;
   }
 
@@ -126,8 +128,12 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed?:
     const pick = (items: unknown[]) => (calculator.run(node, [...items.keys()]) as number[]).map((at) => items[at]);
     const [start, step, stop] = [node.start ?? 0, node.step ?? 1, node.stop];
     const isForward = start >= 0 && step > 0;
-    if (isForward && stop === null && itemsIn(value)) return derive(value, pick);
-    const isRead = isForward && value instanceof List && stop !== null && stop >= 0 && stop <= value.items.length;
+    if (isForward && stop === null && itemsIn(value)) {
+      // Counted from each page's start, it would leave out other items than the author meant.
+      if (value instanceof List && value.lacksStart && (start > 0 || step > 1)) throw value.refusal();
+      return derive(value, (item, at) => (at >= start && (at - start) % step === 0 ? [item] : []));
+    }
+    const isRead = isForward && value instanceof List && stop !== null && stop >= 0 && stop <= value.indexable;
     const items = isRead ? value.items : wholeItems(value);
     return items ? pick(items) : calculator.run(node, value);
   }
@@ -135,12 +141,10 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed?:
   function visit(node: Node, value: unknown, variables: Variables): unknown {
     const at = (child: Node, item = value) => visit(child, item, variables);
     const project = (base: unknown, each: Node, keep?: Node) =>
-      derive(opened(base), (items) =>
-        items.flatMap((item) => {
-          const result = keep && !isTrue(at(keep, item)) ? null : at(each, item);
-          return result === null ? [] : [result];
-        }),
-      );
+      derive(opened(base), (item) => {
+        const result = keep && !isTrue(at(keep, item)) ? null : at(each, item);
+        return result === null ? [] : [result];
+      });
     const compute = (operands: unknown[], build: (...literals: Node[]) => Node) =>
       dependingOn(operands, calculator.run(build(...operands.map(calculator.literal))));
 
@@ -188,7 +192,7 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed?:
         return project(isRecord(base) ? Object.values(base) : base instanceof Hidden ? base : null, node.right);
       }
       case "Flatten":
-        return derive(opened(at(node.child)), (items) => items.flatMap((item) => wholeItems(item) ?? [item]));
+        return derive(opened(at(node.child)), (item) => wholeItems(item) ?? [item]);
       case "MultiSelectList":
         return node.children.map((child) => at(child));
       case "MultiSelectHash":
@@ -219,7 +223,7 @@ export function applySelect(tree: Node, root: unknown, input?: unknown, needed?:
         const operands = node.children.map((child) => (child.type === "ExpressionReference" ? null : at(child)));
         const [first] = node.children;
         if (node.name === "map" && first?.type === "ExpressionReference" && itemsIn(operands[1]))
-          return derive(operands[1], (items) => items.map((item) => at(first.child, item)));
+          return derive(operands[1], (item) => [at(first.child, item)]);
         const hasReference = node.children.some(({ type }) => type === "ExpressionReference");
         const moved = hasReference || !first ? undefined : own(MOVES, node.name)?.(operands);
         if (moved !== undefined) return moved;

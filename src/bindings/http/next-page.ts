@@ -1,9 +1,11 @@
 // The ways in which APIs lead from one page of a list to the next.
 
 import { ToolError } from "../../api/errors.js";
+import type { Start } from "../../app/value/facts.js";
 import { isCallers, referencesIn } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, isObject, omit, own, pick, valueAt } from "../../util/json.js";
+import { exactJson, parseExactJson } from "../../util/numbers.js";
 import { asText } from "../../util/text.js";
 import { withoutCredentials } from "../../util/url-credentials.js";
 import { isBlank, nearMissIn, readPath } from "./body-path.js";
@@ -21,7 +23,11 @@ export interface PageRequest {
   request: HttpRequest;
   /** The cursor, address or number that it asks for. */
   position: string;
+  /** What a client's cursor keeps of it. The first page needs nothing. */
+  mark?: Mark;
 }
+
+type Mark = Pick<Start, "page" | "link">;
 
 /** One call's way through a list. */
 export interface Pager {
@@ -31,6 +37,8 @@ export interface Pager {
   /** Set if the second request may ask for the first page again, because the API may count from 0 or from 1. */
   mayRestart?: boolean;
   after(page: Page): PageRequest | undefined;
+  /** Goes to the page that had this mark in an earlier call. */
+  resume(mark: Mark): PageRequest;
 }
 
 export type Build = (amend?: Amend) => HttpRequest;
@@ -81,16 +89,22 @@ function byLink(spec: HttpSpec, build: Build, linkIn: (page: Page) => unknown): 
   const settings = Object.keys(spec.query ?? {}).filter((key) => isSetting(spec.query?.[key]));
   const { path, query, headers } = build((parts) => ({ query: pick(parts.query ?? {}, settings) }));
   const request = { method: "GET", path: path.replace(/\?.*/s, ""), query, headers: omit(headers, ["content-type"]) };
+  const first = { request: build(), position: "" };
+  const requestFor = (link: string) => ({
+    request: { ...request, link } as HttpRequest,
+    position: link,
+    mark: { link },
+  });
   return {
-    first: { request: build(), position: "" },
+    first,
+    resume: ({ link }) => (link === undefined ? first : requestFor(link)),
     after(page) {
       const written = linkIn(page);
       if (isBlank(written)) return undefined;
       const { url } = page.reply;
       if (typeof written !== "string" || !URL.canParse(written, url ?? "http://canned"))
         throw new UpstreamError("What the API gives as its next page is not a URL.");
-      const link = url ? new URL(written, url).href : written;
-      return { request: { ...request, link } as HttpRequest, position: link };
+      return requestFor(url ? new URL(written, url).href : written);
     },
   };
 }
@@ -113,30 +127,37 @@ export function pagerOf(spec: HttpSpec, { next }: Pages, build: Build): Pager {
     return parts;
   });
   const first = { request, position: isBlank(start) ? "" : asText(start) };
-  const requestFor = (value: unknown): PageRequest => ({
+  const requestFor = (value: unknown, mark: Mark): PageRequest => ({
     request: build((parts) => withValue(parts, place, value) as Dict),
     position: asText(value),
+    mark,
   });
   if (cursor !== undefined) {
     const cursorIn = nextReader(cursor);
     return {
       first,
+      resume: ({ link }) => (link === undefined ? first : requestFor(parseExactJson(link), { link })),
       after(page) {
         const value = cursorIn(page);
-        return isBlank(value) ? undefined : requestFor(value);
+        return isBlank(value) ? undefined : requestFor(value, { link: exactJson(value) });
       },
     };
   }
 
-  let number = Number(first.position);
-  if (!Number.isSafeInteger(number)) throw new UpstreamError(`"${place.at(-1)}" must be a whole number.`);
+  const origin = Number(first.position);
+  let page = 0;
+  if (!Number.isSafeInteger(origin)) throw new UpstreamError(`"${place.at(-1)}" must be a whole number.`);
   return {
     first,
     isCounted: true,
-    mayRestart: offset === undefined && number === 0,
+    mayRestart: offset === undefined && origin === 0,
+    resume(mark) {
+      page = mark.page ?? 0;
+      return page === 0 ? first : requestFor(origin + page, { page });
+    },
     after({ items }) {
-      number += offset === undefined ? 1 : items.length;
-      return items.length > 0 ? requestFor(number) : undefined;
+      page += offset === undefined ? 1 : items.length;
+      return items.length > 0 ? requestFor(origin + page, { page }) : undefined;
     },
   };
 }

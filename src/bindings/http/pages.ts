@@ -1,14 +1,16 @@
 // Follows the pages of a list, for the `pages` key of the `http` binding.
 
-import { ToolError } from "../../api/errors.js";
 import type { BindContext } from "../../app/binding.js";
 import type { Call } from "../../app/call.js";
+import { sourceChecker, startOf } from "../../app/cursor/start.js";
+import { Fault } from "../../app/fault.js";
 import { flagged } from "../../app/value/facts.js";
 import type { Scope } from "../../manifest/template.js";
 import { digest } from "../../util/cache.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, isObject, valueAt } from "../../util/json.js";
 import { clip, plural } from "../../util/text.js";
+import { say, setBy, type Words } from "../../util/words.js";
 import { readPath } from "./body-path.js";
 import type { CallTerms } from "./client.js";
 import { aimAt, type Build, type Page, type PageRequest, pagerOf } from "./next-page.js";
@@ -16,6 +18,7 @@ import { dataIn, failureOf, notTextError, statusError } from "./reply.js";
 import type { HttpRequest } from "./request.js";
 import type { Reply } from "./send.js";
 import { DEFAULT_ITEMS, type HttpSpec, type Pages } from "./spec.js";
+import { Trail } from "./trail.js";
 
 /** An API that filters after it pages gives empty pages with a cursor. So does a feed, which never ends. */
 const MAX_EMPTY_PAGES = 10;
@@ -52,6 +55,7 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
   const { max = DEFAULT_ITEMS } = pages;
   /** Only saves requests. The result is cut to its exact size when it is presented. */
   const room = bound.isShown ? limits.result : Number.POSITIVE_INFINITY;
+  const checker = sourceChecker(bound.action);
 
   function pageIn(reply: Reply): Page {
     const body = dataIn(reply);
@@ -73,8 +77,8 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
     throw new UpstreamError(`The API's answer has neither true nor false at ${pages.hasMore} (pages.hasMore).`);
   }
 
-  /** Adds to `items`. Returns why it stopped, unless that was the end of the list. */
-  async function read(paged: PagedCall, items: unknown[]): Promise<string | undefined> {
+  /** Adds to `items`. Returns why it stopped, in brackets, unless that was the end of the list. */
+  async function read(paged: PagedCall, items: unknown[], trail?: Trail): Promise<Words | undefined> {
     const { send, scope, call } = paged;
     const pager = pagerOf(spec, pages, paged.build);
     const time = Math.floor(bound.timeoutOf(call) * SHARE_OF_TIMEOUT);
@@ -101,20 +105,33 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
       }
     }
 
-    let wanted = pager.first;
+    let wanted = trail ? pager.resume(trail.start) : pager.first;
+    const isResumed = wanted !== pager.first;
+    /** A cursor's last item is read again, and counts towards no limit. */
+    const most = max + Number(trail?.start.isRepeat ?? false);
     /** Whether the API has said that the wanted page exists. */
-    let isPromised = false;
+    let isPromised = isResumed && !pager.isCounted;
+
+    /** Stops before the wanted page. One that is only counted off may not exist, so a cursor goes on from the last item. */
+    function stop(cause: Words): Words {
+      if (pager.isCounted) trail?.stopAfter(items);
+      else trail?.stopBefore(wanted);
+      return cause;
+    }
+
     for (let count = 1; ; count++) {
       positions.add(wanted.position);
       const reply = await fetchPage(wanted, count === 1);
-      if (!reply) return "timeout";
+      if (!reply) return stop(setBy("timeout"));
       if (reply.status >= 300) {
-        if (reply.ok && !isPromised) return undefined;
+        if (reply.ok && !isPromised) return void trail?.enter(wanted, [], items.length);
         // The list exists, so a page that is missing must not be reported as if the list were.
-        throw count > 1 && reply.status === 404 ? statusError(reply, secrets) : failureOf(reply, spec, bound, scope);
+        throw (count > 1 || isResumed) && reply.status === 404
+          ? statusError(reply, secrets)
+          : failureOf(reply, spec, bound, scope);
       }
       bytes += reply.bytes.length;
-      if (bytes > limits.response) return "limits.response";
+      if (bytes > limits.response) return stop(setBy("limits.response"));
 
       const page = pageIn(reply);
       // Only a 204 says that nothing is what the API meant to send.
@@ -125,7 +142,7 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
       const next = more === false ? undefined : pager.after(page);
       const identity = page.items.length > 0 ? identityOf(page.items) : undefined;
       if (identity && seen.has(identity) && next) {
-        if (count === 2 && pager.mayRestart) {
+        if (count === 2 && pager.mayRestart && !isResumed) {
           wanted = next;
           continue;
         }
@@ -133,35 +150,47 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
         // as well be ignoring the parameter.
         // The same ids with other fields may be other items, such as each day's figures for the same things.
         const isSame = seen.get(identity) === contentOf(page.items);
-        const isLast = isSame && seen.size > 1 && (isDistinctive(page.items) || page.items.length < longest);
-        return pager.isCounted && !more && isLast ? undefined : "the API repeated a page";
+        const isLast =
+          isSame && (seen.size > 1 || isResumed) && (isDistinctive(page.items) || page.items.length < longest);
+        return pager.isCounted && !more && isLast ? undefined : " (the API repeated a page)";
       }
       if (identity) seen.set(identity, contentOf(page.items));
       longest = Math.max(longest, page.items.length);
-      for (const item of page.items) {
+      for (const item of trail?.enter(wanted, page.items, items.length) ?? page.items) {
         characters += bound.isShown ? JSON.stringify(item).length + 1 : 0;
-        const limit = items.length === max ? "pages.max" : characters > room && "limits.result";
+        // Under a cursor, the rest of a page is worth keeping, since the API's own cursor leads on from its end.
+        const limit = items.length === most ? "pages.max" : !trail && characters > room && "limits.result";
         if (limit && items.length === 0)
-          throw new ToolError(`The first item alone is too long (${limit}). Ask for fewer fields.`);
-        if (limit) return limit;
+          throw new Fault(say`The first item alone is too long${setBy(limit)}. Ask for fewer fields.`);
+        if (limit) {
+          trail?.stopAfter(items);
+          return setBy(limit);
+        }
         items.push(item);
       }
 
-      if (!next) return more ? "the API has more, but gave no way to it" : undefined;
+      if (!next) return more ? " (the API has more, but gave no way to it)" : undefined;
       // A cursor that stands still over an empty page is how some APIs end a list.
-      if (positions.has(next.position)) return identity || more ? "the API repeated a cursor" : undefined;
+      if (positions.has(next.position)) return identity || more ? " (the API repeated a cursor)" : undefined;
       emptyPages = identity ? 0 : emptyPages + 1;
-      if (emptyPages === MAX_EMPTY_PAGES) return `the API gave ${MAX_EMPTY_PAGES} empty pages in a row`;
-      isPromised = more ?? !pager.isCounted;
-      if (isPromised && items.length === max) return "pages.max";
       wanted = next;
+      if (emptyPages === MAX_EMPTY_PAGES) {
+        const cause = ` (the API gave ${MAX_EMPTY_PAGES} empty pages in a row)`;
+        // Only a call that has found something leads on, or a feed would be read for ever.
+        return trail?.hasNew(items) ? stop(cause) : cause;
+      }
+      isPromised = more ?? !pager.isCounted;
+      if (isPromised && items.length === most) return stop(setBy("pages.max"));
+      if (characters > room && trail?.hasNew(items)) return stop(setBy("limits.result"));
     }
   }
 
   return async (paged: PagedCall): Promise<Dict> => {
     const items: unknown[] = [];
-    const cause = await read(paged, items);
-    const cut = cause && `The list may go on after the ${plural(items.length, "item")} that could be read (${cause})`;
-    return flagged("items", items, { cut, isAccepted: spec.partial });
+    const start = startOf(paged.call);
+    const trail = start && new Trail(start, checker);
+    const cause = await read(paged, items, trail);
+    const cut = cause && say`The list may go on after the ${plural(items.length, "item")} that could be read${cause}`;
+    return flagged("items", items, { cut, isAccepted: spec.partial, span: trail?.span });
   };
 }

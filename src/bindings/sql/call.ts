@@ -2,17 +2,22 @@
 
 import { NotFoundError, ToolError } from "../../api/errors.js";
 import { type BindContext, type Handler, scopeOf } from "../../app/binding.js";
+import { sourceChecker, startOf } from "../../app/cursor/start.js";
+import { Fault } from "../../app/fault.js";
 import { selector } from "../../app/stages/select.js";
-import { readingsIn, refuseUnflagged } from "../../app/value/facts.js";
+import { readingsIn, refuseUnflagged, type Start } from "../../app/value/facts.js";
 import { data } from "../../app/value/value.js";
 import { maskedEntryOf } from "../../app/value/withhold.js";
 import { fillText, lookUp, parseTemplate, type Scope } from "../../manifest/template.js";
+import { wordsOf } from "../../util/errors.js";
+import { mapWords, say, setBy } from "../../util/words.js";
 import type { Database } from "./database.js";
 import type { Query, Rows } from "./dialect.js";
 import { fillIdentifiers, isIdentifier } from "./identifiers.js";
 import { itemsOfIn, listMessage } from "./in-list.js";
 import { instantsAmong } from "./instants.js";
 import { orderedRows, rowsBody, sqlRequest, transactionOf } from "./request.js";
+import { resumed, windowAt } from "./resume.js";
 import { DEFAULT_ROWS, type SqlSpec } from "./spec.js";
 import { parseStatement } from "./statement.js";
 import type { Runner } from "./transaction.js";
@@ -26,12 +31,15 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
   const instants = instantsAmong(parameters, entry.input);
   const adHoc = spec.adHoc === undefined ? undefined : parseTemplate(spec.adHoc);
   const maxRows = one ? 2 : (spec.maxRows ?? DEFAULT_ROWS);
-  const sizeLimit = bound.isShown ? "result" : "response";
+  // Under a cursor, even a row that is too long for a result can be given, in parts.
+  const sizeLimit = bound.isShown && !entry.added?.cursor ? "result" : "response";
   const bounds = { maxRows, maxCharacters: limits[sizeLimit], maxBytes: limits.response };
   const isReturning = statement.tokens.some(({ text }) => text.toLowerCase() === "returning");
   /** Whether the rows of a write are checked before it is kept. */
   const isUndoable = write && (one || (isReturning && !partial && (isStep || action.select !== undefined)));
   const select = isUndoable && !one ? await selector(action, bound.secrets) : undefined;
+
+  const checker = sourceChecker(action);
 
   function onlyRow(result: Rows, scope: Scope): unknown {
     const { rows, truncated, changes = 0 } = result;
@@ -42,13 +50,14 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
     throw new NotFoundError(message && count > 0 ? `${message} ${found}` : (message ?? found));
   }
 
-  function bodyOf(result: Rows, scope: Scope): unknown {
+  function bodyOf(read: Rows, scope: Scope, start?: Start): unknown {
+    const { result, span } = start ? resumed(read, start, checker) : { result: read, span: undefined };
     if (result.truncated && result.rows.length === 0 && (one || !write))
-      throw new ToolError(
-        `The first row alone is over the limit of ${bounds.maxCharacters} (limits.${sizeLimit}). Select fewer columns, or a part of the long value.`,
+      throw new Fault(
+        say`The ${start?.drop ? "next" : "first"} row alone is over the limit of ${bounds.maxCharacters}${setBy(`limits.${sizeLimit}`)}. Select fewer columns, or a part of the long value.`,
       );
     if (one) return onlyRow(result, scope);
-    return rowsBody(result, result.rows.length === maxRows ? "sql.maxRows" : `limits.${sizeLimit}`, partial);
+    return rowsBody(result, result.rows.length >= maxRows ? "sql.maxRows" : `limits.${sizeLimit}`, partial, span);
   }
 
   /** A write whose cut rows would fail the call is better undone. A later step may want any of them. */
@@ -60,7 +69,7 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
       refuseUnflagged(isStep ? readingsIn(selected).lists : selected);
     } catch (error) {
       if (!(error instanceof ToolError)) throw error;
-      throw new ToolError(error.message.replace(/\. Ask for less/, ", so it changed nothing$&"));
+      throw new Fault(mapWords(wordsOf(error), (text) => text.replace(/\. Ask for less/, ", so it changed nothing$&")));
     }
   }
 
@@ -74,7 +83,9 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
     const filled = adHoc
       ? { pieces: [fillText(adHoc, scope)], values: [] }
       : fillIdentifiers(statement, identifiers, database?.quote ?? '"', (reference) => lookUp(reference, scope));
-    const query = { ...filled, ...bounds, instants, write, settings: database?.settingsFor(scope, spec.settings) };
+    const start = one || write ? undefined : startOf(call);
+    const settings = database?.settingsFor(scope, spec.settings);
+    const query = { ...filled, ...bounds, ...(start && windowAt(start)), instants, write, settings };
     const masked = adHoc && maskedEntryOf(call);
     if (masked)
       throw new ToolError(
@@ -96,7 +107,11 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
       });
     }
     return data(
-      bodyOf(await door.send(call, sqlRequest({ source, database, caller, query, transaction, check, run })), scope),
+      bodyOf(
+        await door.send(call, sqlRequest({ source, database, caller, query, transaction, check, run })),
+        scope,
+        start,
+      ),
     );
   };
 }

@@ -56,7 +56,8 @@ function isNamed({ name, schema }: Table, wanted: string): boolean {
 
 export function describeHandler({ source, describe, settings }: SqlSpec, bound: BindContext<Database>): Handler {
   const nameIn = compileData(typeof describe === "string" ? describe : undefined);
-  const room = bound.isShown && !bound.isRead ? bound.limits.result : Number.POSITIVE_INFINITY;
+  const room =
+    bound.isShown && !bound.isRead && !bound.entry.added?.cursor ? bound.limits.result : Number.POSITIVE_INFINITY;
   return async (input, context, call) => {
     const [scope, database] = [scopeOf(input, context, call), await bound.door.open<Database>(source)];
     const transaction = transactionOf(call, source);

@@ -9,6 +9,10 @@ import type { Filled } from "./statement.js";
 export interface Query extends Filled {
   write: boolean;
   maxRows: number;
+  /** How many rows to pass over first. They are not kept. */
+  skip?: number;
+  /** Set if the first row that is kept has been read before, so that it counts towards no limit. */
+  overlaps?: boolean;
   /** The longest that the result may be as JSON. */
   maxCharacters: number;
   /** A row that is far larger than this is not worth receiving, even to skip it. */

@@ -5,12 +5,13 @@ import type { Door, SourceRequest } from "../../app/effects/door.js";
 import { transactionsOf } from "../../app/effects/frame.js";
 import type { OpenTransaction, Transactions } from "../../app/effects/transaction.js";
 import { plainJson } from "../../app/results/encode.js";
-import { flagged } from "../../app/value/facts.js";
+import { flagged, type Span } from "../../app/value/facts.js";
 import type { Reply } from "../../manifest/tests.js";
 import { digest } from "../../util/cache.js";
 import { type Dict, objectOf, own } from "../../util/json.js";
 import { exactNumber } from "../../util/numbers.js";
 import { plural } from "../../util/text.js";
+import { say, setBy } from "../../util/words.js";
 import type { Database } from "./database.js";
 import type { Query, Rows } from "./dialect.js";
 import { cannedFailure, queryError } from "./errors.js";
@@ -39,10 +40,11 @@ interface Statement {
 
 function cannedRows(
   { rows = [], truncated = false, changes = rows.length, error }: Reply,
-  { maxRows, write }: Query,
+  { maxRows, write, skip = 0, overlaps = false }: Query,
 ): Rows {
   if (error !== undefined) throw queryError(error);
-  return { rows: rows.slice(0, maxRows), truncated: truncated || rows.length > maxRows, ...(write && { changes }) };
+  const end = skip + Number(overlaps) + maxRows;
+  return { rows: rows.slice(skip, end), truncated: truncated || rows.length > end, ...(write && { changes }) };
 }
 
 function cannedFormOf({ rows, truncated, changes = rows.length }: Rows): Reply {
@@ -97,7 +99,9 @@ export function sqlRequest({
         check?.(rows);
         return rows;
       },
-      write: cannedFormOf,
+      // A canned reply is the whole query, so the rows that were passed over need places in it.
+      write: (read) =>
+        cannedFormOf({ ...read, rows: [...Array.from({ length: query.skip ?? 0 }, () => ({})), ...read.rows] }),
       writeFailure: (error) => (checked ? cannedFormOf(checked) : cannedFailure(error)),
       // A test's statements are rolled back, unless its author wants them kept.
       isHarmless: () => true,
@@ -112,12 +116,15 @@ export function orderedRows({ rows, columns = [] }: Rows): Dict[] {
 }
 
 /** `{ rows, truncated, changes }`, with its facts. `limit` names the setting at which reading stops. */
-export function rowsBody(result: Rows, limit: string, isAccepted?: boolean): Dict {
+export function rowsBody(result: Rows, limit: string, isAccepted?: boolean, span?: Span): Dict {
   const { rows, truncated, changes } = result;
   const cut = truncated
-    ? `The query gives more than the ${plural(rows.length, "row")} that can be read (${limit})`
+    ? say`The query gives more than the ${plural(rows.length, "row")} that can be read${setBy(limit)}`
     : undefined;
-  return { ...flagged("rows", orderedRows(result), { cut, isAccepted }), ...(changes !== undefined && { changes }) };
+  return {
+    ...flagged("rows", orderedRows(result), { cut, isAccepted, span }),
+    ...(changes !== undefined && { changes }),
+  };
 }
 
 /** Runs `work` in a transaction, or in a savepoint if one is open. */

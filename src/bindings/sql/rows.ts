@@ -8,6 +8,7 @@ const WRAPPING = 60;
 export class RowCollector {
   readonly result: Rows = { rows: [], truncated: false };
   #room: number;
+  #seen = 0;
 
   constructor(private readonly query: Query) {
     this.#room = query.maxCharacters - WRAPPING;
@@ -17,9 +18,12 @@ export class RowCollector {
   add(columns: string[], values: unknown[]): boolean {
     if (this.result.truncated) return false;
     this.result.columns ??= distinct(columns);
+    const { skip = 0, overlaps = false } = this.query;
+    if (this.#seen++ < skip) return true;
     const row = Object.fromEntries(this.result.columns.map((name, index) => [name, values[index]]));
-    this.#room -= this.#sizeOf(row, values) + 1;
-    this.result.truncated = this.#room < 0 || this.result.rows.length === this.query.maxRows;
+    const count = this.result.rows.length - Number(overlaps);
+    if (count >= 0) this.#room -= this.#sizeOf(row, values) + 1;
+    this.result.truncated = this.#room < 0 || count === this.query.maxRows;
     if (!this.result.truncated) this.result.rows.push(row);
     return !this.result.truncated;
   }

@@ -11,7 +11,7 @@ export function referredTo({ path, text }: Reference, values: Dict): unknown {
   let node: unknown = values;
   for (const [depth, key] of path.slice(1).entries()) {
     if (node instanceof Hidden) break;
-    const isPastEnd = node instanceof List && !(/^\d+$/.test(key) && key in node.items);
+    const isPastEnd = node instanceof List && !(/^\d+$/.test(key) && Number(key) < node.indexable);
     const member = valueAt(isPastEnd ? usable(node, text) : (itemsIn(node) ?? (isRecord(node) && node)), [key]);
     if (member === undefined) throw absent(text, formatPath(path.slice(0, depth + 1)), node);
     node = member;

@@ -16,8 +16,9 @@ export async function stepsHandler(bound: BindContext<Connection>): Promise<Hand
   const { steps = {}, beside } = bound.action;
   const source = beside?.transaction as string | undefined;
   const transact = source && (await import("../sql/request.js")).transact;
-  const plan = Object.entries(steps).map(([name, action]) => ({
+  const plan = Object.entries(steps).map(([name, action], index) => ({
     name,
+    index,
     action,
     run: bound.stepOf(action),
     references: referencesIn(action.spec).filter(({ path }) => path[0] === "steps"),
@@ -40,7 +41,8 @@ export async function stepsHandler(bound: BindContext<Connection>): Promise<Hand
           ? [structuredClone(call.input), values]
           : [call.input, scopeFrom(references, referred)];
         const { method, params, requester, route, sent, uri, trace, observed, deadline, background } = call;
-        const shared = { method, params, requester, route, sent, uri, trace, observed, deadline, background };
+        const paging = call.paging && { ...call.paging, steps: [...call.paging.steps, step.index] };
+        const shared = { method, params, requester, route, sent, uri, trace, observed, deadline, background, paging };
         const outcome = await step.run({ ...shared, input, steps: earlier, writes, round, transactions, parent: call });
         round.throwIfInterrupted();
         return "value" in outcome ? conceal(dataOf(outcome.value), bound.secrets) : null;

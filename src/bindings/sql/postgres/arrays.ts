@@ -36,7 +36,7 @@ export class ArrayTypes {
     if (rows.length === 0 || !parsers.some(Boolean)) return result;
 
     // A list is longer than its text, so the rows are measured again.
-    const collector = new RowCollector(query);
+    const collector = new RowCollector({ ...query, skip: 0 });
     for (const row of rows) {
       const values = columns.map((name) => row[name]);
       collector.add(
