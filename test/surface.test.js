@@ -77,7 +77,7 @@ test("the verbs and their flags", () => {
     "prompt <name> [key=value...] --root --dotenv --json --input --user --url --header",
     "read <uri> --root --dotenv --json --user --url --header",
     "serve --root --dotenv --watch --http --port --host --allow-host --allow-origin --allow-unauthenticated --stateless --tags --read-only --search --audit --audit-input --redis",
-    "test [filter] --root --dotenv --json --junit --live --record",
+    "test [filter] --root --dotenv --json --junit --live --record --included",
   ]);
 });
 
@@ -130,6 +130,7 @@ test.each([
   ["forms", 1],
   ["openapi", 1],
   ["inferred", 1],
+  ["include", 1],
 ])("the fixture of %s passes its own tests", async (name, count) => {
   expect((await toolsheet(join(copyOfFixture(), name), ["test"])).stdout).toContain(`${count} passed, 0 failed`);
 });

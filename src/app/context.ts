@@ -72,7 +72,7 @@ export class CallContext implements HandlerContext {
   #sources?: Dict;
   #steps?: unknown;
 
-  constructor(call: Call, project: ProjectContext) {
+  constructor(call: Call, project: ProjectContext, loan = new Loan(call)) {
     const { state, env, events } = project;
     const { caller } = call.requester;
     this.state = state;
@@ -82,7 +82,7 @@ export class CallContext implements HandlerContext {
     this.resourceUpdated = events.resourceUpdated;
     this.listChanged = events.listChanged;
     this.#call = call;
-    this.#loan = new Loan(call);
+    this.#loan = loan;
     this.#project = project;
     if (call.steps) Object.defineProperty(this, "steps", CallContext.#STEPS);
     else this.steps = NOTHING;

@@ -1,4 +1,5 @@
-import { type Action, type Entry, type Manifest, mayWrite } from "../manifest/types.js";
+import { pathFrom } from "../manifest/projects.js";
+import { type Action, type Entry, type Manifest, mayWrite, type Project } from "../manifest/types.js";
 import { memoize } from "../util/memoize.js";
 import type { BindContext, Binding, Connection } from "./binding.js";
 import type { Next } from "./call.js";
@@ -23,8 +24,15 @@ export interface Parts {
 export const limitsOf = ({ server }: Manifest, entry?: Entry) => ({ ...server.limits, ...entry?.limits });
 
 /** Builds the pipelines of one version's entries, each on its first call. */
-export function createOperations({ manifest, bindings, sources, door, stagesAt }: Parts, context: StageContext) {
-  const { server, env, redactor, importHandler, project } = context;
+export function createOperations(
+  { manifest, bindings, sources, door, stagesAt }: Parts,
+  shared: Omit<StageContext, "env" | "project">,
+) {
+  const { server, redactor, importHandler, projectOf } = shared;
+  const contextOf = memoize((included?: Project): StageContext => {
+    const project = projectOf(included);
+    return { ...shared, project, env: project.env };
+  });
 
   function bindingOf(
     entry: Entry,
@@ -34,12 +42,14 @@ export function createOperations({ manifest, bindings, sources, door, stagesAt }
   ): [Binding, BindContext<Connection>] {
     const binding = bindings.find(({ key }) => key === action.binding);
     if (!binding) throw new Error(`There is no binding "${action.binding}".`);
+    const { root, dotenv } = entry.project?.manifest ?? manifest;
+    const { env, callTool } = projectOf(entry.project);
     const isReshaped = action.select !== undefined || entry.as !== undefined || entry.middleware !== undefined;
     return [
       binding,
       {
-        root: manifest.root,
-        dotenv: manifest.dotenv,
+        root,
+        dotenv,
         entry,
         action,
         isStep,
@@ -51,8 +61,8 @@ export function createOperations({ manifest, bindings, sources, door, stagesAt }
         env,
         secrets: redactor,
         door,
-        callTool: project.callTool,
-        importHandler,
+        callTool,
+        importHandler: (reference) => importHandler(pathFrom(entry.project, reference)),
         source: sources.open,
         stepOf: (step) => stepPipeline(entry, step),
       },
@@ -61,7 +71,11 @@ export function createOperations({ manifest, bindings, sources, door, stagesAt }
 
   function invocation(operation: Operation, isStep = false): Next {
     const [binding, bound] = bindingOf(operation.entry, operation.action, operation.isNested, isStep);
-    return invoke(operation, async () => binding.bind(operation.action.spec, bound), project);
+    return invoke(
+      operation,
+      async () => binding.bind(operation.action.spec, bound),
+      projectOf(operation.entry.project),
+    );
   }
 
   function stepPipeline(whole: Entry, action: Action): Next {
@@ -69,7 +83,7 @@ export function createOperations({ manifest, bindings, sources, door, stagesAt }
     const entry = { ...whole, listing, output: undefined, wrapsOutput: undefined, middleware: undefined };
     const limits = limitsOf(manifest, entry);
     const operation = { entry, action, presenter: nestedPresenter, isNested: true, limits, policy: {} };
-    return valuePipeline(operation, context, invocation(operation, true));
+    return valuePipeline(operation, contextOf(entry.project), invocation(operation, true));
   }
 
   // A tool has one pipeline for clients and one for nested calls.
@@ -82,7 +96,7 @@ export function createOperations({ manifest, bindings, sources, door, stagesAt }
     const policy = action === entry.action ? entry : {};
     const isNested = presenter === nestedPresenter;
     const operation = { entry, action, presenter, isNested, limits: limitsOf(manifest, entry), policy };
-    const pipeline = operationPipeline(operation, context, stagesAt, invocation(operation));
+    const pipeline = operationPipeline(operation, contextOf(entry.project), stagesAt, invocation(operation));
     pipelines.set(action, pipeline);
     return pipeline;
   }

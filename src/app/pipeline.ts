@@ -14,6 +14,7 @@ import { deadline } from "./stages/deadline.js";
 import { decimals } from "./stages/decimals.js";
 import { mask } from "./stages/mask.js";
 import { maskAgain } from "./stages/mask-again.js";
+import { maskErrors } from "./stages/mask-errors.js";
 import { middleware } from "./stages/middleware.js";
 import { present } from "./stages/present.js";
 import { rateLimit } from "./stages/rate-limit.js";
@@ -38,6 +39,7 @@ export function operationPipeline(operation: Operation, context: StageContext, a
   const stages = [
     concurrency, // Refuses when too many calls are running, before any work is spent on this one.
     present, // Turns the value, or an error from any stage below, into what the client may see.
+    maskErrors, // Hides an included tool's error from a tool that would show it.
     validate, // Checks and repairs the input.
     claims, // Refuses a caller who lacks a claim that a template needs.
     ...at("admit"), // Tasks: refuses a client that cannot take one, and makes one of a call that has paused.

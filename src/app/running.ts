@@ -1,4 +1,5 @@
 import pLimit, { type LimitFunction } from "p-limit";
+import { idOf } from "../manifest/projects.js";
 import type { Entry } from "../manifest/types.js";
 import type { Call } from "./call.js";
 
@@ -17,9 +18,10 @@ export class Running {
   }
 
   /** The semaphore for an entry's own `limits.concurrent`, which all of its bindings share. */
-  semaphoreOf({ kind, name, limits }: Entry): LimitFunction | undefined {
+  semaphoreOf(entry: Entry): LimitFunction | undefined {
+    const { limits } = entry;
     if (!limits?.concurrent) return undefined;
-    const key = `${kind} ${name}`;
+    const key = idOf(entry);
     const semaphore = this.#semaphores.get(key) ?? pLimit(limits.concurrent);
     semaphore.concurrency = limits.concurrent;
     this.#semaphores.set(key, semaphore);

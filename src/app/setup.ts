@@ -4,9 +4,10 @@ import type { ImportHandler } from "./binding.js";
 import type { Events } from "./events.js";
 import type { Log } from "./log.js";
 
-/** One run of the project's setup module: the state that it returned, and the hooks that it registered. */
+/** One run of the projects' setup modules: the states that they returned, and the hooks that they registered. */
 export class Setup {
-  state: unknown;
+  /** By the path of each project. That of the one that is served is empty. */
+  readonly states = new Map<string, unknown>();
   readonly #hooks: (() => unknown)[] = [];
   /** The versions that use it. A reload that changes no code adds one. */
   #users = 1;
@@ -17,10 +18,16 @@ export class Setup {
   ) {}
 
   /** Gives the reason if the module fails, after running the hooks that it had registered by then. */
-  async run(reference: string, env: Env, { resourceUpdated, listChanged }: Events): Promise<string | undefined> {
+  async run(
+    reference: string,
+    env: Env,
+    { resourceUpdated, listChanged }: Events,
+    path = "",
+  ): Promise<string | undefined> {
     const context: SetupContext = { env, resourceUpdated, listChanged, onClose: (hook) => void this.#hooks.push(hook) };
     try {
-      this.state = await ((await this.importHandler(reference)) as (context: SetupContext) => unknown)(context);
+      const setup = (await this.importHandler(reference)) as (context: SetupContext) => unknown;
+      this.states.set(path, await setup(context));
       return undefined;
     } catch (error) {
       this.log("setup failed:", error);

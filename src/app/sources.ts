@@ -31,7 +31,7 @@ export class Sources {
   constructor(
     private readonly specs: Manifest["sources"],
     private readonly bindings: readonly Binding[],
-    private readonly context: SourceContext,
+    private readonly contextOf: (name: string) => SourceContext,
   ) {}
 
   readonly open = (name: string): Promise<Connection> => {
@@ -40,10 +40,14 @@ export class Sources {
     return connection;
   };
 
-  /** What a handler finds in `ctx.sources`. */
-  handles(use: Omit<SourceUse, "name" | "open">): Dict {
-    return mapValues(this.specs, (spec, name) =>
-      ownerOf(this.bindings, spec)?.source?.handle.make({ ...use, name, open: () => this.open(name) }),
+  /** What a handler finds in `ctx.sources`. `names` has the source that each name of its project stands for. */
+  handles(names: Dict<string>, use: Omit<SourceUse, "name" | "open">): Dict {
+    return mapValues(names, (name) =>
+      ownerOf(this.bindings, own(this.specs, name) ?? {})?.source?.handle.make({
+        ...use,
+        name,
+        open: () => this.open(name),
+      }),
     );
   }
 
@@ -61,6 +65,6 @@ export class Sources {
     const spec = own(this.specs, name) ?? {};
     const binding = ownerOf(this.bindings, spec);
     if (!binding?.source) throw new Error(`There is no source "${name}".`);
-    return binding.source.open(spec[binding.key], this.context);
+    return binding.source.open(spec[binding.key], this.contextOf(name));
   }
 }

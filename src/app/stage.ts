@@ -1,5 +1,5 @@
 import type { Env } from "../api/context.js";
-import type { Action, Entry, Limits, Server } from "../manifest/types.js";
+import type { Action, Entry, Limits, Project, Server } from "../manifest/types.js";
 import type { ImportHandler } from "./binding.js";
 import type { Stage } from "./call.js";
 import type { AllTools } from "./catalog.js";
@@ -33,7 +33,10 @@ export interface StageContext {
   store: Store;
   seal: Seal;
   running: Running;
+  /** That of the operation's own project, as `env` is. */
   project: ProjectContext;
+  /** That of an included project, or else of the one that is served. */
+  projectOf(included?: Project): ProjectContext;
   importHandler: ImportHandler;
   allTools: AllTools;
 }

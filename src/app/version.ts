@@ -1,8 +1,10 @@
 import type { Env } from "../api/context.js";
+import { pathFrom } from "../manifest/projects.js";
 import type { CannedReplies } from "../manifest/tests.js";
-import { type Action, type Entry, type Manifest, toolsByName } from "../manifest/types.js";
+import { type Action, type Entry, type Manifest, type Project, toolsByName } from "../manifest/types.js";
 import { UserError } from "../util/errors.js";
-import type { Dict } from "../util/json.js";
+import { type Dict, mapValues } from "../util/json.js";
+import { memoize } from "../util/memoize.js";
 import type { BindContext, Binding, Connection, ImportHandler } from "./binding.js";
 import type { Next, Router, Stage } from "./call.js";
 import { Catalog } from "./catalog.js";
@@ -17,6 +19,7 @@ import { type Narrowing, narrow } from "./narrow.js";
 import { toolCaller } from "./nested.js";
 import { createOperations, limitsOf } from "./operations.js";
 import { requestPipeline } from "./pipeline.js";
+import { envOf, toolsOf } from "./project-view.js";
 import type { Redactor } from "./redact.js";
 import { Seal, STATE_KEY } from "./replay/seal.js";
 import { nestedPresenter } from "./results/nested.js";
@@ -68,7 +71,7 @@ export async function openVersion(
   { bindings, hooks, observers, store, redactor, log, flags, canned, env: given }: VersionOptions,
   previous?: Version,
 ): Promise<Version> {
-  const { root, dotenv, server } = manifest;
+  const { server, own, included = [] } = manifest;
   const entries = narrow(manifest.entries, flags);
   const read = await variableReader(manifest, given);
   const env = resolveEnv(manifest, read);
@@ -81,38 +84,55 @@ export async function openVersion(
 
   const kept = previous?.setup.importHandler === importHandler ? previous.setup.retain() : undefined;
   const setup = kept ?? new Setup(importHandler, log);
-  const fault = !kept && manifest.setup && (await setup.run(manifest.setup, env, store.events));
-  if (fault) throw new UserError(redactor.text(fault));
+  for (const project of kept ? [] : [...included, own]) {
+    const reference = (project === own ? manifest : project?.manifest)?.setup;
+    const fault =
+      reference && (await setup.run(pathFrom(project, reference), envOf(project, env), store.events, project?.path));
+    if (fault) throw new UserError(redactor.text(fault));
+  }
 
-  const scope = { input: {}, env };
   const isRehearsal = canned && server.settings.testRollback !== false;
-  const sources = new Sources(manifest.sources, bindings, { root, dotenv, scope, secrets: redactor, isRehearsal });
+  const sources = new Sources(manifest.sources, bindings, (name) => {
+    const project = included.find((each) => Object.values(each.sources).includes(name));
+    const { root, dotenv } = project?.manifest ?? manifest;
+    return { root, dotenv, scope: { input: {}, env: envOf(project, env) }, secrets: redactor, isRehearsal };
+  });
   const door = new Door(sources.open, flags.readOnly === true, canned);
-  const sourcesFor: ProjectContext["sourcesFor"] = (call, context, loan) => {
-    const { entry } = call.route;
-    const limits = limitsOf(manifest, entry);
-    const timeout = timeoutOf(entry, server, call.requester.job);
-    const signal = call.deadline?.ended ?? context.signal;
-    const [lend, take] = [(value: Value) => lendValue(value, loan), (given: unknown) => usable(loan.take(given))];
-    return sources.handles({ call, context, signal, limits, timeout, door, lend, take });
-  };
+  const sourcesFor =
+    (names: Dict<string>): ProjectContext["sourcesFor"] =>
+    (call, context, loan) => {
+      const { entry } = call.route;
+      const limits = limitsOf(manifest, entry);
+      const timeout = timeoutOf(entry, server, call.requester.job);
+      const signal = call.deadline?.ended ?? context.signal;
+      const [lend, take] = [(value: Value) => lendValue(value, loan), (given: unknown) => usable(loan.take(given))];
+      return sources.handles(names, { call, context, signal, limits, timeout, door, lend, take });
+    };
 
   let tools: Map<string, Entry> | undefined;
   const allTools = () => (tools ??= toolsByName(manifest.entries));
   const handle = requestPipeline(observers, manifest.entries, log);
-  const project: ProjectContext = {
-    state: setup.state,
-    env,
-    events: store.events,
-    redactor,
-    callTool: toolCaller(allTools, handle, (entry) => pipelineOf(entry, entry.action, nestedPresenter), door),
-    sourcesFor: Object.keys(manifest.sources).length > 0 ? sourcesFor : undefined,
-  };
+  const projectOf = memoize((project: Project | undefined = own): ProjectContext => {
+    const names = project?.sources ?? mapValues(manifest.sources, (_, name) => name);
+    return {
+      state: setup.states.get(project?.path ?? ""),
+      env: envOf(project, env),
+      events: store.events,
+      redactor,
+      callTool: toolCaller(
+        toolsOf(project, allTools),
+        handle,
+        (entry) => pipelineOf(entry, entry.action, nestedPresenter),
+        door,
+      ),
+      sourcesFor: Object.keys(names).length > 0 ? sourcesFor(names) : undefined,
+    };
+  });
   const running = new Running(previous?.running);
   const stagesAt: StagesAt = (place) => hooks.flatMap(({ stages }) => stages?.[place] ?? []);
   const { bindingOf, pipelineOf } = createOperations(
     { manifest, bindings, sources, door, stagesAt },
-    { server, env, redactor, log, store, seal, running, project, importHandler, allTools },
+    { server, redactor, log, store, seal, running, projectOf, importHandler, allTools },
   );
 
   const exposureRules = hooks.flatMap(({ exposure }) => exposure ?? []);

@@ -15,6 +15,7 @@ export const steps: Binding<Dict<Dict>> = {
 
   beside: {
     keys: { transaction: text("A sql source whose steps are one transaction, which any step's failure rolls back.") },
+    sourceKey: "transaction",
     check({ transaction }, checker) {
       if (typeof transaction === "string") checker.source(transaction, "sql", "transaction");
     },

@@ -1,6 +1,7 @@
 import { variableReader } from "../app/env.js";
 import { sourceWarnings } from "../app/sources.js";
 import { bindings } from "../bindings/index.js";
+import { namedEntries } from "../manifest/projects.js";
 import { formatDiagnostics } from "../manifest/report.js";
 import { KINDS } from "../manifest/types.js";
 import { findProject, openApp, reviewProject } from "../node/project.js";
@@ -29,10 +30,13 @@ export default async function check(options: Options): Promise<number> {
   }
   if (options.live && !hasErrors(diagnostics)) {
     // The setup module is left out, because a check must have no side effects.
-    const app = await openApp({ ...manifest, setup: undefined });
+    const included = manifest.included?.map((each) => ({ ...each, manifest: { ...each.manifest, setup: undefined } }));
+    const app = await openApp({ ...manifest, setup: undefined, included });
     diagnostics.push(...(await probe(app).finally(() => app.close())));
   }
-  const counts = KINDS.map((kind) => plural(manifest.entries.filter((entry) => entry.kind === kind).length, kind));
+  const counts = KINDS.map((kind) =>
+    plural(namedEntries(manifest).filter((entry) => entry.kind === kind).length, kind),
+  );
   const ok = options.strict ? diagnostics.length === 0 : !hasErrors(diagnostics);
   report(options, { ok, diagnostics }, () => {
     if (diagnostics.length === 0) return `No faults in ${counts.join(", ")}.`;

@@ -6,6 +6,7 @@ import type { App } from "../app/app.js";
 import { missingVariables, variableReader } from "../app/env.js";
 import { createLog } from "../app/log.js";
 import { Redactor } from "../app/redact.js";
+import { includedParts } from "../manifest/projects.js";
 import type { ManifestTest } from "../manifest/tests.js";
 import type { Entry, Manifest } from "../manifest/types.js";
 import { claimStdout, guardProcess } from "../node/guard.js";
@@ -18,6 +19,7 @@ import { runTest } from "../tooling/test/run.js";
 import { lendScopes } from "../tooling/test/scopes.js";
 import { formatPlace } from "../util/diagnostic.js";
 import { messageOf, UserError } from "../util/errors.js";
+import { unique } from "../util/json.js";
 import type { CommonOptions } from "./output.js";
 
 /**
@@ -25,19 +27,25 @@ import type { CommonOptions } from "./output.js";
  * URL that never resolves, in case the variable is used as one.
  */
 async function withPlaceholders(manifest: Manifest): Promise<Env> {
-  const names = missingVariables(manifest, await variableReader(manifest, process.env));
+  const read = await variableReader(manifest, process.env);
+  const missing = [manifest, ...includedParts(manifest)].flatMap((part) => missingVariables(part, read));
+  const names = unique(missing).filter((name) => manifest.env[name]?.default === undefined);
   if (names.length > 0) console.error(`Not set, so tests get placeholders: ${names.join(", ")}`);
   return { ...process.env, ...Object.fromEntries(names.map((name) => [name, `https://unset.invalid/${name}`])) };
 }
 
 export default async function test(
   filter: string | undefined,
-  options: CommonOptions & { junit?: string; live?: boolean; record?: boolean },
+  options: CommonOptions & { junit?: string; live?: boolean; record?: boolean; included?: boolean },
 ): Promise<number> {
   const manifest = validManifest(await inspectProject(findProject(options)));
-  const chosen = manifest.entries
+  const matching = manifest.entries
     .flatMap((entry) => Object.entries(entry.tests ?? {}).map(([name, written]) => ({ entry, name, written })))
     .filter(({ entry, name }) => `${entry.name} ${name}`.toLowerCase().includes(filter?.toLowerCase() ?? ""));
+  // This project's policy may change what an included test sees, and only that project's author can edit the test.
+  const chosen = matching.filter(({ entry }) => options.included || !entry.project);
+  if (chosen.length === 0 && matching.length > 0)
+    throw new UserError("Only included entries have such tests. To run them, add --included.");
   if (chosen.length === 0)
     throw new UserError(
       filter ? `No test's name contains "${filter}".` : "There are no tests. Add `tests:` to an entry.",
@@ -89,7 +97,7 @@ export default async function test(
       written,
       options.live || (written.live && !options.record) ? "live" : "harmless",
     );
-    if (options.record && faults.length === 0) {
+    if (options.record && !entry.project && faults.length === 0) {
       const unrecorded = await record(entry, name, written).catch((error) => [messageOf(error)]);
       if (unrecorded.length > 0) faults.push("Nothing was recorded.", ...unrecorded);
     }

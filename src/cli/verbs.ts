@@ -146,6 +146,7 @@ export const VERBS: Verb[] = [
       option("--junit <file>", "also write a JUnit report"),
       option("--live", "really send the writes that have no canned reply; SQL is still undone"),
       option("--record", "write what the sources answer into the tests that lack replies"),
+      option("--included", "also run the tests of included entries"),
     ],
     load: () => import("./test.js"),
   },

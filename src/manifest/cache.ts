@@ -3,21 +3,23 @@
 
 import { join } from "node:path";
 import type { SchemaObject } from "../schema/walk.js";
-import { cacheFolder, readCachedBytes, writeCached } from "../util/cache.js";
+import { cacheFolder, digest, readCachedBytes, writeCached } from "../util/cache.js";
 import { hasErrors } from "../util/diagnostic.js";
 import { type Dict, mapValues } from "../util/json.js";
 import type { CompiledFile } from "./compiled-file.js";
 
-const fileFor = (root: string) => join(cacheFolder(root), "manifest");
+/** An included project, which is at `path`, is cached with the one that includes it. Nothing is written into it. */
+export const cacheFile = (root: string, path = "") =>
+  join(cacheFolder(root), path ? `manifest-${digest(path)}` : "manifest");
 
-export function readCache(root: string): Dict<CompiledFile> {
-  const files = JSON.parse(readCachedBytes(fileFor(root))?.toString() ?? "{}") as Dict<CompiledFile>;
+export function readCache(cache: string): Dict<CompiledFile> {
+  const files = JSON.parse(readCachedBytes(cache)?.toString() ?? "{}") as Dict<CompiledFile>;
   for (const file in files)
     for (const entry of files[file]?.entries ?? []) entry.input ??= entry.listing.inputSchema as SchemaObject;
   return files;
 }
 
-export function writeCache(root: string, files: Dict<CompiledFile>): void {
+export function writeCache(cache: string, files: Dict<CompiledFile>): void {
   const compact = ({ entries, ...compiled }: CompiledFile) => ({
     ...compiled,
     entries: entries.map((entry) =>
@@ -26,7 +28,7 @@ export function writeCache(root: string, files: Dict<CompiledFile>): void {
   });
   // A file with errors is not cached, because its hints depend on other files and it may hold a misplaced secret.
   writeCached(
-    fileFor(root),
+    cache,
     JSON.stringify(mapValues(files, (compiled) => (hasErrors(compiled.diagnostics) ? undefined : compact(compiled)))),
   );
 }

@@ -5,6 +5,7 @@ import { resolve } from "node:path";
 import { propertiesOf } from "../schema/inspect.js";
 import { type Diagnostic, diagnostic } from "../util/diagnostic.js";
 import { isDeclared } from "./meant-references.js";
+import { ownPart } from "./projects.js";
 import { parseTemplate, referencesOf } from "./template.js";
 import type { Entry, Manifest } from "./types.js";
 
@@ -28,11 +29,12 @@ function contentOf(file: string): string {
   }
 }
 
-export function unfilledFiles({ root, entries, env, auth }: Manifest): Diagnostic[] {
-  const hasVariable = (name: string) => Object.hasOwn(env, name);
-  return entries.flatMap((entry) => {
+export function unfilledFiles(manifest: Manifest): Diagnostic[] {
+  return manifest.entries.flatMap((entry) => {
     const path = fixedFileOf(entry);
     if (path === undefined) return [];
+    const { root, env, auth } = entry.project?.manifest ?? ownPart(manifest);
+    const hasVariable = (name: string) => Object.hasOwn(env, name);
     const declared = { input: entry.input, hasVariable, hasAuth: auth !== undefined };
     const references = referencesOf(parseTemplate(contentOf(resolve(root, path))));
     const reference = references.find((candidate) => isDeclared(candidate, declared));
@@ -48,9 +50,9 @@ export function unfilledFiles({ root, entries, env, auth }: Manifest): Diagnosti
 
 /** A `file` that names a folder is only a warning, since the rest of the manifest works. */
 export function mistakenFolders({ root, entries }: Manifest): Diagnostic[] {
-  return entries.flatMap(({ place, action: { traits } }) => {
+  return entries.flatMap(({ place, project, action: { traits } }) => {
     const [named, wantsFolder] = [traits.folder ?? traits.file, traits.folder !== undefined];
-    const path = named !== undefined && resolve(root, named);
+    const path = named !== undefined && resolve(project?.manifest.root ?? root, named);
     if (!path || !existsSync(path) || statSync(path).isDirectory() === wantsFolder) return [];
     const finding = wantsFolder
       ? { message: `${named} is not a folder`, hint: "For one file, use `file`." }

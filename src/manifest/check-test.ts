@@ -37,7 +37,9 @@ export function checkTest(ctx: CompileContext, path: Path, test: WrittenTest, ac
   checkKeys(["reply"], test.reply, REPLY_KEYS, "an API or a program");
   for (const [name, given] of Object.entries(test.replies ?? {})) {
     const source = ctx.lookUp("sources", name);
-    if (!source) refuse(["replies", name], `there is no source "${name}"`, suggest(name, ctx.names("sources")));
+    // A name with a colon is that of an included source, and is checked once the projects are joined.
+    if (!source && !name.includes(":"))
+      refuse(["replies", name], `there is no source "${name}"`, suggest(name, ctx.names("sources")));
     const { kind, traits } = describeSource(ctx, isObject(source) ? source : {});
     if (traits.replyKeys) checkKeys(["replies", name], given, traits.replyKeys, `the ${kind} source "${name}"`);
     if (Array.isArray(given) && given.length === 0)

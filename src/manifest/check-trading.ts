@@ -25,10 +25,13 @@ function wayFinder(entries: Entry[], sources: string[]): (entry: Entry) => Way |
   };
 }
 
-export function checkTrading({ sourceTraits, sourcePlaces, auth, entries }: Manifest, syntax: Syntax): Diagnostic[] {
+export function checkTrading(
+  { sourceTraits, sourcePlaces, spareSources, auth, entries }: Manifest,
+  syntax: Syntax,
+): Diagnostic[] {
   const trading = Object.entries(sourcePlaces).filter(([name]) => sourceTraits[name]?.tradesToken);
   if (trading.length === 0) return [];
-  const found = (auth?.issuer ? [] : trading).map(([name, place]) =>
+  const found = (auth?.issuer ? [] : trading.filter(([name]) => !spareSources?.includes(name))).map(([name, place]) =>
     diagnostic(place, {
       code: "bad-exchange",
       message: `the source "${name}" trades the caller's token, and no caller can have one`,

@@ -19,8 +19,10 @@ import {
 import type { Declarations } from "./declarations.js";
 import { compileEntry } from "./entry.js";
 import { manifestFormat } from "./format.js";
+import { type Include, includesIn } from "./include/compile.js";
 import { type ParsedDocument, type ParsedFile, parseFile } from "./parse.js";
 import { checkPolicy, policyOf } from "./policy.js";
+import { pathFrom } from "./projects.js";
 import { readStamped } from "./stamp.js";
 import { folderKeys, type Syntax } from "./syntax.js";
 import { type Dependency, type Entry, KINDS, parseModule, type Variable } from "./types.js";
@@ -35,9 +37,10 @@ export interface PendingFile {
   finish(declared: Declarations): Promise<CompiledFile>;
 }
 
-export function createCompiler(root: string, syntax: Syntax): (file: string) => PendingFile {
+/** `path` leads to an included project's root, and opens the name of each file in its diagnostics. */
+export function createCompiler(root: string, syntax: Syntax, path = ""): (file: string) => PendingFile {
   const format = manifestFormat(syntax);
-  return (file) => pendingFile(root, parseFile(root, file, format), syntax);
+  return (file) => pendingFile(root, parseFile(root, file, format, pathFrom({ path }, file)), syntax);
 }
 
 function pendingFile(root: string, { stamp, documents, diagnostics }: ParsedFile, syntax: Syntax): PendingFile {
@@ -48,6 +51,7 @@ function pendingFile(root: string, { stamp, documents, diagnostics }: ParsedFile
       const entries: Entry[] = [];
       const dependencies: Dependency[] = [];
       const folders: NamedFolder[] = [];
+      const includes: Include[] = [];
       const uses = new Set<string>();
       const lookUp = (section: string, name: string) => {
         uses.add(keyOf(section, name));
@@ -79,14 +83,16 @@ function pendingFile(root: string, { stamp, documents, diagnostics }: ParsedFile
         };
         compileDocument(entries, ctx);
         folders.push(...foldersIn(ctx));
+        includes.push(...includesIn(ctx));
       }
-      if (entries.length + folders.length === 0) documents.forEach(checkUnusedDefaults);
+      if (entries.length + folders.length + includes.length === 0) documents.forEach(checkUnusedDefaults);
       for (const [place, expression, scope] of selects) {
         const fault = (await import("./check-select.js")).selectFault(expression, scope);
         if (fault) diagnostics.push(diagnostic(place, fault));
       }
       const usesDigest = declared.digest([...uses]);
-      return { stamp, declarations, diagnostics, entries, dependencies, uses: [...uses], usesDigest, reads, folders };
+      const named = { reads, folders, includes: includes.length > 0 ? includes : undefined };
+      return { stamp, declarations, diagnostics, entries, dependencies, uses: [...uses], usesDigest, ...named };
     },
   };
 }

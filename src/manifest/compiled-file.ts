@@ -2,6 +2,7 @@ import type { SharedSchemas } from "../schema/canonical.js";
 import type { SchemaObject } from "../schema/walk.js";
 import type { Diagnostic, Place } from "../util/diagnostic.js";
 import type { Dict, Path } from "../util/json.js";
+import type { Include } from "./include/compile.js";
 import type { ParsedDocument } from "./parse.js";
 import type { Syntax } from "./syntax.js";
 import type { Dependency, Entry, Policy } from "./types.js";
@@ -36,6 +37,7 @@ export interface CompiledFile {
   /** The stamps of the other files that were read to compile it. */
   reads?: Dict<string>;
   folders?: NamedFolder[];
+  includes?: Include[];
 }
 
 export const keyOf = (section: string, name: string) => `${section}.${name}`;

@@ -2,10 +2,27 @@ import { digest } from "../util/cache.js";
 import { type Diagnostic, diagnostic, formatPlace, type Place } from "../util/diagnostic.js";
 import type { Dict } from "../util/json.js";
 import { type Declaration, keyOf } from "./compiled-file.js";
+import type { Entry } from "./types.js";
 
 export function duplicate(what: string, place: Place, first: Place): Diagnostic {
   const message = `${what} is given twice; the first is at ${formatPlace(first)}`;
   return diagnostic(place, { code: "duplicate", message, hint: "Rename or remove one." }, first);
+}
+
+export function duplicatesIn(entries: Entry[]): Diagnostic[] {
+  const first = new Map<string, Place>();
+  const found: Diagnostic[] = [];
+  for (const { kind, name, uri, place } of entries) {
+    const named = `the ${kind} "${name}"`;
+    // Templates that differ only in their path variables' names match the same URIs.
+    const pattern = uri?.replace(/(?<=\{[+#./]?)\w+(?=\})/g, "…");
+    for (const what of pattern === undefined ? [named] : [named, `the URI ${pattern}`]) {
+      const earlier = first.get(what);
+      if (earlier) found.push(duplicate(what, place, earlier));
+      else first.set(what, place);
+    }
+  }
+  return found;
 }
 
 /** The declarations of all manifest files, merged. */

@@ -22,9 +22,10 @@ function namesIn(folder: string): string[] {
 }
 
 export function describeMissing(root: string, dependency: Dependency): Diagnostic {
-  const { path, exported } = dependency;
+  const { path, exported, includedFrom } = dependency;
   const near = nearest(basename(path), namesIn(resolve(root, dirname(path))).slice(0, 200));
-  const usual = exported ? "Run `toolsheet codegen` to write a stub." : "Create it.";
+  const own = exported ? "Run `toolsheet codegen` to write a stub." : "Create it.";
+  const usual = includedFrom ? `It belongs to ${includedFrom}. A package must list it under \`files\`.` : own;
   const fix = /^~|\*/.test(path) ? "Write the path out, since ~ and * are not expanded." : usual;
   const hint = `${near ? `Did you mean "${near}"? ` : ""}${fix} Paths start at the folder that holds manifest/.`;
   return diagnostic(dependency, { code: "missing-file", message: `${path} does not exist`, hint });

@@ -157,6 +157,25 @@ const auth = record(
   "Makes callers over HTTP sign in.",
 );
 
+const from = (description?: string) =>
+  matching("^\\S", "the name of an npm package, or a folder such as ../shared", description);
+const include = listOf(
+  {
+    anyOf: [
+      from(),
+      record(
+        {
+          from: from("An npm package, or a folder that opens with ./ or ../."),
+          only: listOf(text(), "The names of the entries to take. Default all."),
+        },
+        undefined,
+        ["from"],
+      ),
+    ],
+  },
+  "Other projects whose entries this one serves too: npm packages, or folders.",
+);
+
 const variable = record({
   secret: flag("Keeps the value out of results, errors and logs."),
   default: text(),
@@ -300,6 +319,7 @@ export function manifestFormat(syntax: Syntax): Format {
       server: orEmpty(server(syntax)),
       setup: modulePath("A module whose function runs once. What it returns is every handler's ctx.state."),
       auth,
+      include: orEmpty(include),
       env: orEmpty(mapOf(orEmpty(variable), "The environment variables that the server uses.", variableName)),
       schemas: orEmpty(mapOf(SCHEMA, "Shared schemas, used as `$ref: Name`.", schemaName)),
       sources: orEmpty(mapOf(source, "Connections, opened on first use.", schemaName)),

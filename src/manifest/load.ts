@@ -1,21 +1,23 @@
 import { basename, resolve } from "node:path";
-import { byPlace, type Diagnostic, hasErrors, type Place } from "../util/diagnostic.js";
+import { byPlace, hasErrors } from "../util/diagnostic.js";
 import { type Dict, mapValues, own, pick } from "../util/json.js";
 import { toMilliseconds, toRate } from "../util/units.js";
 import { addArguments } from "./added-arguments.js";
-import { readCache, writeCache } from "./cache.js";
+import { cacheFile, readCache, writeCache } from "./cache.js";
 import { checkTrading } from "./check-trading.js";
 import type { PendingFile } from "./compile.js";
 import type { CompiledFile, NamedFolder } from "./compiled-file.js";
-import { Declarations, duplicate } from "./declarations.js";
+import { Declarations, duplicatesIn } from "./declarations.js";
 import { manifestFiles } from "./files.js";
+import type { FindInclude } from "./include/find.js";
+import type { Alone, LoadAlone } from "./include/read.js";
 import { linkCalls } from "./link.js";
+import { pathFrom } from "./projects.js";
 import { isUnchanged } from "./stamp.js";
 import { describeSource, type FolderEntries, folderKeys, type Syntax } from "./syntax.js";
 import {
   type Auth,
   DEFAULT_LIMITS,
-  type Entry,
   type Loaded,
   type ProjectPaths,
   readCacheHints,
@@ -26,22 +28,39 @@ import {
 export interface LoadOptions {
   /** Set while the record of types is being made: an `output: infer` that cannot be worked out is then no error. */
   isRecording?: boolean;
+  /** Finds the included projects, if they are not to be taken from where they are installed. */
+  findInclude?: FindInclude;
 }
 
-/**
- * Loads a project's manifest. A file is parsed only if it, or a declaration that it uses, has changed since it was
- * cached.
- */
+/** Loads a project's manifest, with the projects that it includes. */
 export async function loadManifest(
   root: string,
   syntax: Syntax,
   dotenv?: string,
-  { isRecording }: LoadOptions = {},
+  { isRecording, findInclude }: LoadOptions = {},
 ): Promise<Loaded> {
-  const cached = readCache(root);
+  const load: LoadAlone = (folder, path) => loadAlone({ root: folder, dotenv }, syntax, cacheFile(root, path), path);
+  const alone = await load(root, "");
+  const { manifest, diagnostics } =
+    alone.includes.length > 0
+      ? await (await import("./include/index.js")).joinIncluded(alone, load, syntax, findInclude)
+      : alone;
+  diagnostics.push(...linkCalls(manifest.entries));
+  const linked = syntax.extensions.flatMap(({ link }) => link?.(manifest.entries) ?? []);
+  const all = [...diagnostics, ...linked, ...checkTrading(manifest, syntax)];
+  const infers = !hasErrors(all) && manifest.entries.some(({ inferredOutput }) => inferredOutput);
+  const uninferred = infers ? await (await import("./infer/index.js")).inferOutputs(manifest, syntax) : [];
+  const refused = addArguments(manifest.entries);
+  return { manifest, diagnostics: all.concat(isRecording ? [] : uninferred, refused).sort(byPlace) };
+}
+
+/** A file is parsed only if it, or a declaration that it uses, has changed since it was cached. */
+async function loadAlone(paths: ProjectPaths, syntax: Syntax, cache: string, path: string): Promise<Alone> {
+  const { root } = paths;
+  const cached = readCache(cache);
   let compile: ((file: string) => PendingFile) | undefined;
   const parse = async (file: string) => {
-    compile ??= (await import("./compile.js")).createCompiler(root, syntax);
+    compile ??= (await import("./compile.js")).createCompiler(root, syntax, path);
     return compile(file);
   };
 
@@ -57,14 +76,8 @@ export async function loadManifest(
     else if (known.usesDigest === declared.digest(known.uses)) results[file] = known;
     else results[file] = await (await parse(file)).finish(declared);
   }
-  if (compile) writeCache(root, results);
-  const { manifest, diagnostics } = await assemble({ root, dotenv }, Object.values(results), declared, syntax);
-  const linked = syntax.extensions.flatMap(({ link }) => link?.(manifest.entries) ?? []);
-  const all = [...diagnostics, ...linked, ...checkTrading(manifest, syntax)];
-  const infers = !hasErrors(all) && manifest.entries.some(({ inferredOutput }) => inferredOutput);
-  const uninferred = infers ? await (await import("./infer/index.js")).inferOutputs(manifest, syntax) : [];
-  const refused = addArguments(manifest.entries);
-  return { manifest, diagnostics: all.concat(isRecording ? [] : uninferred, refused).sort(byPlace) };
+  if (compile) writeCache(cache, results);
+  return assemble({ ...paths, path }, Object.values(results), declared, syntax);
 }
 
 const isCurrent = (root: string, file: string, { stamp, reads = {} }: CompiledFile) =>
@@ -73,7 +86,7 @@ const isCurrent = (root: string, file: string, { stamp, reads = {} }: CompiledFi
 
 /** These entries are never cached, since any file in the folder may have changed. */
 async function loadFolder(
-  paths: ProjectPaths,
+  { path: within, ...paths }: ProjectPaths & { path: string },
   named: NamedFolder,
   server: Server,
   syntax: Syntax,
@@ -82,15 +95,17 @@ async function loadFolder(
   const limits = { ...server.limits, ...policy.limits };
   const { entries = [], diagnostics = [] } =
     (await folderKeys(syntax)[key]?.load(path, { ...paths, place, limits })) ?? {};
+  // The extension names the folder's own files from the root that it was given.
+  for (const found of diagnostics) if (found.file !== place.file) found.file = pathFrom({ path: within }, found.file);
   return { entries: entries.map((entry) => ({ ...entry, ...policy, isFromFolder: true })), diagnostics };
 }
 
 async function assemble(
-  paths: ProjectPaths,
+  paths: ProjectPaths & { path: string },
   results: CompiledFile[],
   declared: Declarations,
   syntax: Syntax,
-): Promise<Loaded> {
+): Promise<Alone> {
   const server = readServer(paths.root, declared.section("server"));
   // A key that is given twice has its diagnostic, and loading both would add one for each file.
   const folders = results
@@ -99,16 +114,13 @@ async function assemble(
   const parts = [...results, ...(await Promise.all(folders.map((named) => loadFolder(paths, named, server, syntax))))];
   const sources = declared.section<Dict>("sources");
   const entries = parts.flatMap((part) => part.entries);
-  const diagnostics = [
-    ...parts.flatMap((part) => part.diagnostics),
-    ...declared.duplicates,
-    ...duplicatesIn(entries),
-    ...linkCalls(entries),
-  ];
+  const diagnostics = [...parts.flatMap((part) => part.diagnostics), ...declared.duplicates, ...duplicatesIn(entries)];
   return {
     diagnostics,
+    includes: results.flatMap((result) => result.includes ?? []),
     manifest: {
-      ...paths,
+      root: paths.root,
+      dotenv: paths.dotenv,
       entries,
       server,
       setup: declared.get("setup") as string | undefined,
@@ -123,22 +135,6 @@ async function assemble(
       folders: folders.map(({ path }) => path),
     },
   };
-}
-
-function duplicatesIn(entries: Entry[]): Diagnostic[] {
-  const first = new Map<string, Place>();
-  const found: Diagnostic[] = [];
-  for (const { kind, name, uri, place } of entries) {
-    const named = `the ${kind} "${name}"`;
-    // Templates that differ only in their path variables' names match the same URIs.
-    const pattern = uri?.replace(/(?<=\{[+#./]?)\w+(?=\})/g, "…");
-    for (const what of pattern === undefined ? [named] : [named, `the URI ${pattern}`]) {
-      const earlier = first.get(what);
-      if (earlier) found.push(duplicate(what, place, earlier));
-      else first.set(what, place);
-    }
-  }
-  return found;
 }
 
 interface WrittenServer extends Dict {

@@ -25,11 +25,12 @@ export interface ParsedFile {
   diagnostics: Diagnostic[];
 }
 
-export function parseFile(root: string, file: string, format: Format): ParsedFile {
+/** `shownAs` is the file's name in places. */
+export function parseFile(root: string, file: string, format: Format, shownAs = file): ParsedFile {
   const fail = (finding: Finding) => ({
     stamp: "",
     documents: [],
-    diagnostics: [diagnostic({ file, line: 1, column: 1 }, finding)],
+    diagnostics: [diagnostic({ file: shownAs, line: 1, column: 1 }, finding)],
   });
   try {
     if (statSync(join(root, file)).size > MAX_FILE_BYTES) {
@@ -37,7 +38,7 @@ export function parseFile(root: string, file: string, format: Format): ParsedFil
       return fail({ code: "too-large", message, hint: "Split it: a manifest is the union of its files." });
     }
     const { text, stamp } = readStamped(join(root, file));
-    return { stamp, ...parseSource(text.replace(/\r(?!\n)/g, "\n"), file, format) };
+    return { stamp, ...parseSource(text.replace(/\r(?!\n)/g, "\n"), shownAs, format) };
   } catch (error) {
     return fail({ code: "unreadable", message: messageOf(error), hint: "A manifest is a readable UTF-8 file." });
   }

@@ -64,8 +64,8 @@ export interface BindingSyntax<Spec = unknown, SourceSpec = unknown> extends Spe
   source?: SourceSyntax<SourceSpec>;
   /** It also runs on a malformed spec, which lacks whatever the format refused. */
   traits?(spec: Spec): Traits;
-  /** Keys that are written beside this binding's own. Their checker's paths are relative to the entry. */
-  beside?: { keys: Dict<Shape>; check?(written: Dict, checker: Checker): void };
+  /** Keys that are written beside this binding's own. `sourceKey` names a source, and paths start at the entry. */
+  beside?: { keys: Dict<Shape>; sourceKey?: string; check?(written: Dict, checker: Checker): void };
   /** The actions that it runs in order, as written. Each can refer to those before it. */
   stepsOf?(spec: Spec): Dict<Dict>;
   /** The tool that it calls, which is checked once all files have been read. */

@@ -151,6 +151,13 @@ export interface Entry {
   internal?: boolean;
   /** The modules that run around its bindings, outermost first. */
   middleware?: string[];
+  /** Set if it is included: the project that declares it, and that of each of its middleware. */
+  project?: Project;
+  middlewareProjects?: (Project | undefined)[];
+  /** For a tool that only included tools can call: a name for `toolsByName` that no other tool has. */
+  alias?: string;
+  /** Set if it is included, and a project on the way to it has `server.maskErrors`. */
+  maskErrors?: boolean;
   /** The paths of the caller's claims that its templates refer to. */
   claims?: string[][];
   rateLimit?: Rate;
@@ -226,6 +233,8 @@ export interface Auth {
 export interface Dependency extends Place {
   path: string;
   exported?: string;
+  /** The name of the included project that it belongs to. */
+  includedFrom?: string;
 }
 
 /** Where a project is. Both paths are absolute, and that of the root has no links. */
@@ -254,6 +263,26 @@ export interface Manifest extends ProjectPaths {
   reads: string[];
   /** The folders from whose files entries were made. */
   folders: string[];
+  /** These are set only by an `include`. Each included project comes after those that it includes. */
+  own?: Project;
+  included?: Project[];
+  /** The included sources that are there for entries that were left out. Only code could reach them. */
+  spareSources?: string[];
+}
+
+/** One of the projects that `include` has joined into a manifest. */
+export interface Project {
+  /** That of its package or its folder. */
+  name: string;
+  /** Leads to its root from that of the project that is served. */
+  path: string;
+  /** What the server uses of it, with its own names and paths. */
+  manifest: Manifest;
+  /** For each name that it knows, the name in the joined manifest. */
+  sources: Dict<string>;
+  tools: Dict<string>;
+  /** The root of each project that it includes, by `from`. */
+  includes: Dict<string>;
 }
 
 export interface Loaded {
@@ -273,7 +302,7 @@ export const mayWrite = (entry: Entry) => entry.kind === "tool" && !isReadOnly(e
 export const hasHints = (annotations: unknown) => Object.keys(annotations ?? {}).some((key) => key.endsWith("Hint"));
 
 export const toolsByName = (entries: Entry[]) =>
-  new Map(entries.filter(({ kind }) => kind === "tool").map((entry) => [entry.name, entry]));
+  new Map(entries.filter(({ kind }) => kind === "tool").map((entry) => [entry.alias ?? entry.name, entry]));
 
 /** All of an entry's actions, its steps included. */
 export function actionsOf({ action, complete = {}, list }: Entry): Action[] {

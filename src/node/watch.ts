@@ -6,8 +6,9 @@ import type { App } from "../app/app.js";
 import { envFileOf } from "../app/env.js";
 import { watchPath } from "../bindings/file/disk.js";
 import { MANIFEST_FOLDER } from "../manifest/files.js";
+import { includedParts } from "../manifest/projects.js";
 import { ManifestError } from "../manifest/report.js";
-import { type Dependency, isModule, type ProjectPaths } from "../manifest/types.js";
+import { type Dependency, isModule, type Manifest, type ProjectPaths } from "../manifest/types.js";
 import { stampOf } from "../util/cache.js";
 import { hasErrors } from "../util/diagnostic.js";
 import { messageOf, UserError } from "../util/errors.js";
@@ -20,6 +21,7 @@ import { buildExtensions, inspectProject, type OpenOptions, openApp, validManife
 /** An editor's save is several events, so a reload waits until they have stopped for this long. */
 const SETTLE_MS = 40;
 const SOURCE_FILE = /\.([cm]?[jt]sx?|json|txt|ya?ml|sql|html|css)$/i;
+const HIDDEN = /(^|[\\/])(node_modules|\.(?!\.)[^\\/]+)([\\/]|$)/;
 /** The env file is polled, since it may be outside the root, in a hidden folder, or behind a link that is replaced. */
 const ENV_POLL_MS = 100;
 
@@ -34,12 +36,19 @@ export interface WatchOptions extends OpenOptions {
 
 const referenceOf = ({ path, exported }: Dependency) => `${path}#${exported}`;
 
+const setupOf = (manifest: Manifest) =>
+  [manifest, ...includedParts(manifest)].map(({ root, env, setup }) => ({ root, env, setup }));
+
 /** Serves a project, and swaps in a new version whenever an edit leaves it free of errors. */
 export async function watchProject(paths: ProjectPaths, options: WatchOptions): Promise<App> {
   // The root is a real path. Modules are known by theirs, so events must come by those too.
   const { root } = paths;
   const envFile = envFileOf(paths);
-  const isHidden = (path: string) => /(^|[\\/])(node_modules|\.(?!\.)[^\\/]+)([\\/]|$)/.test(relative(root, path));
+  /** That of the project, and those of the projects that it includes. */
+  const roots = new Set([root]);
+  const isHidden = (path: string) =>
+    HIDDEN.test(relative(root, path)) &&
+    ![...roots].some((other) => isInside(other, path) && !HIDDEN.test(relative(other, path)));
   /** The files from which extensions build, which may be of any type. */
   let inputs = new Set<string>();
   /** The files and folders that are loaded with the manifest, such as a template or skills. */
@@ -72,11 +81,14 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
     const watched = new Set(loadedWith);
     loadedWith = [...loaded.manifest.reads, ...loaded.manifest.folders].map((path) => resolve(root, path));
     watcher.add(loadedWith.filter((path) => !watched.has(path) && existsSync(path)));
+    for (const { root: other } of includedParts(loaded.manifest).filter((part) => !roots.has(part.root))) {
+      roots.add(other);
+      watcher.add(other);
+    }
     const manifest = validManifest(loaded);
     const old = app?.manifest;
     // An edit to the manifest alone keeps the loader, and with it the modules and the setup's state.
-    const keepsCode =
-      old && !changesCode(unapplied) && isDeepStrictEqual([old.env, old.setup], [manifest.env, manifest.setup]);
+    const keepsCode = old && !changesCode(unapplied) && isDeepStrictEqual(setupOf(old), setupOf(manifest));
     if (!keepsCode) modules.dropCommonJs();
     const next = keepsCode ? modules : new Modules(root);
     const code = manifest.dependencies.filter(isModule);
@@ -139,7 +151,9 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
     // While something is broken, any file may be the one that mends it. Data is left out: a failing setup module that
     // writes some would reload itself without end.
     const mayMatter = (path: string) =>
-      isInside(join(root, MANIFEST_FOLDER), path) || /\.sql$/i.test(path) || (isBroken && !DATA.test(path));
+      [...roots].some((each) => isInside(join(each, MANIFEST_FOLDER), path)) ||
+      /\.sql$/i.test(path) ||
+      (isBroken && !DATA.test(path));
     const matters = [...saved].some((path) => mayMatter(path) || isInput(path)) || changesCode(saved);
     if (matters) for (const path of saved) unapplied.add(path);
     saved.clear();

@@ -25,12 +25,14 @@ export async function probe({ current, redactor }: App): Promise<Diagnostic[]> {
     }
   }
 
-  const down = new Set<unknown>();
+  const down = new Set<unknown>(manifest.spareSources);
   await Promise.all(
-    Object.entries(manifest.sourcePlaces).map(async ([name, place]) => {
-      const isUp = await attempt(name, place, DOWN, async (signal) => (await sources.open(name)).probe(signal));
-      if (!isUp) down.add(name);
-    }),
+    Object.entries(manifest.sourcePlaces)
+      .filter(([name]) => !down.has(name))
+      .map(async ([name, place]) => {
+        const isUp = await attempt(name, place, DOWN, async (signal) => (await sources.open(name)).probe(signal));
+        if (!isUp) down.add(name);
+      }),
   );
   for (const entry of manifest.entries) {
     const stepNames = new Map(Object.entries(entry.action.steps ?? {}).map(([name, step]) => [step, name]));

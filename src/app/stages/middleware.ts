@@ -4,14 +4,16 @@ import { propertiesOf } from "../../schema/inspect.js";
 import { inputParser } from "../../schema/parser.js";
 import { messageOf } from "../../util/errors.js";
 import { isObject, valueAt } from "../../util/json.js";
-import { CallContext } from "../context.js";
+import { memoize } from "../../util/memoize.js";
+import { CallContext, type ProjectContext } from "../context.js";
 import { finishBeforePause, inFrame, journalOf, mayPause, roundOf } from "../effects/frame.js";
 import type { Journal } from "../replay/journal.js";
 import type { MakeStage } from "../stage.js";
+import { Loan } from "../value/lend.js";
 import { lendValue, returnedValue } from "../value/returned.js";
 import type { Value } from "../value/value.js";
 
-export const middleware: MakeStage = ({ entry, action, policy }, { project, importHandler }) => {
+export const middleware: MakeStage = ({ entry, action, policy }, { projectOf, importHandler }) => {
   const { name, middleware: references = [] } = entry;
   if (references.length === 0) return undefined;
   const kind = action === entry.action ? entry.kind : action === entry.list ? "list" : "complete";
@@ -20,6 +22,8 @@ export const middleware: MakeStage = ({ entry, action, policy }, { project, impo
   const declared = entry.output && propertiesOf(entry.output);
   /** A handler that asks nothing itself does not expect to run again, so it may have written without its context. */
   const cannotRunAgain = kind === "tool" && mayWrite(entry) && action.traits.runsCode;
+  /** Middleware gets the context of the project that names it, which may not be the entry's. */
+  const projects = references.map((_, index) => projectOf(entry.middlewareProjects?.[index]));
   let loaded: Middleware[] | undefined;
 
   const load = (reference: string) =>
@@ -40,8 +44,8 @@ export const middleware: MakeStage = ({ entry, action, policy }, { project, impo
     loaded ??= await Promise.all(references.map(load));
     // Middleware may ask after the binding has run, so the binding's requests must be remembered.
     if (mayPause(call)) roundOf(call);
-    const context = new CallContext(call, project);
-    const loan = CallContext.loanOf(context);
+    const loan = new Loan(call);
+    const contextOf = memoize((project: ProjectContext) => new CallContext(call, project, loan));
     let value: Value | undefined;
     let lent: unknown;
     /** The journal in which a handler has run: that of the call, or of a `ctx.once` around it. */
@@ -63,6 +67,7 @@ export const middleware: MakeStage = ({ entry, action, policy }, { project, impo
         lent = lendValue(value, loan);
         return lent;
       }
+      const context = contextOf(projects[index] as ProjectContext);
       let hasRun = false;
       /** Whether `next` is still running, or has given a value. */
       let hasValue = false;
@@ -83,7 +88,7 @@ export const middleware: MakeStage = ({ entry, action, policy }, { project, impo
 
     try {
       const start = () => run(0, call.input);
-      const given = await (project.sourcesFor ? inFrame(call, { loan }, start) : start());
+      const given = await (projects.some(({ sourcesFor }) => sourcesFor) ? inFrame(call, { loan }, start) : start());
       const isPassedOn = value !== undefined && given === lent;
       // A value that comes back unchanged keeps its media type.
       if (isPassedOn && value?.kind === "media") return { value, isPassedOn };

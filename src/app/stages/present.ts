@@ -45,6 +45,7 @@ const handOver =
 export const present: MakeStage = ({ entry, action, limits, presenter, isNested }, { server, redactor, log }) => {
   const toResult = presenter(entry, limits, redactor);
   if (isNested) return handOver(toResult);
+  const masksErrors = server.maskErrors || entry.maskErrors;
   // A list of resources is sent in pages, so the limit is on each item and each page.
   const maxBytes = action === entry.list ? Infinity : limits.response;
 
@@ -63,9 +64,9 @@ export const present: MakeStage = ({ entry, action, limits, presenter, isNested 
     const cause = error instanceof UpstreamError ? messageOf(error) : error;
     // An author or a program sees both the log and the answer, and `address` logs the words that a caller does not get.
     const isToldAnyway = cause === read(words, "author") && (requester.via || typeof words !== "string");
-    if (server.maskErrors || !isToldAnyway) log(`${entry.kind} "${entry.name}" failed:`, cause);
+    if (masksErrors || !isToldAnyway) log(`${entry.kind} "${entry.name}" failed:`, cause);
     const masked = `The ${entry.kind} "${entry.name}" failed. The cause is in the server's log.`;
-    return failed("failed", server.maskErrors ? masked : words);
+    return failed("failed", masksErrors ? masked : words);
   }
 
   const isOneRequest = !action.traits.runsCode && !action.steps && !action.callee && !entry.middleware;

@@ -1,3 +1,4 @@
+import { idOf } from "../../manifest/projects.js";
 import { digest } from "../../util/cache.js";
 import { messageOf } from "../../util/errors.js";
 import { plural } from "../../util/text.js";
@@ -7,10 +8,10 @@ import type { Failure } from "../outcome.js";
 import type { MakeStage } from "../stage.js";
 
 export const rateLimit: MakeStage = ({ entry, action, policy, isNested }, { server, store }) => {
-  const { kind, name } = entry;
+  const { name } = entry;
   const own = policy.rateLimit && {
     rate: policy.rateLimit,
-    key: `${kind} ${name}`,
+    key: idOf(entry),
     who: `"${name}"`,
     setting: "rateLimit",
   };

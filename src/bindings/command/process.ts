@@ -40,9 +40,17 @@ export interface Exit {
   stderr: string;
 }
 
+/** npm puts the programs that an installed project depends on beside that project, and not inside it. */
+const binsAround = (root: string) =>
+  [...root.matchAll(/[\\/]node_modules(?=[\\/])/g)]
+    .map((found) => resolve(root.slice(0, found.index), "node_modules/.bin"))
+    .reverse();
+
 /** Desktop clients start servers with a short PATH that may not even include Node, so Node's folder is added. */
 const searchPath = (root: string) =>
-  [resolve(root, "node_modules/.bin"), process.env.PATH, dirname(process.execPath)].filter(Boolean).join(delimiter);
+  [resolve(root, "node_modules/.bin"), ...binsAround(root), process.env.PATH, dirname(process.execPath)]
+    .filter(Boolean)
+    .join(delimiter);
 
 export function minimalEnvironment(root: string, more: Dict<string>): Dict<string> {
   return { ...(pick(process.env, INHERITED) as Dict<string>), PATH: searchPath(root), ...more };

@@ -64,10 +64,11 @@ export function skillMethods(app: ExtensionContext, catalog: Catalog, server: Se
   /** A host checks what it reads against these, so they follow the disk, and cover the bytes with secrets masked. */
   async function factsOf(item: File): Promise<NonNullable<File["known"]>> {
     const { entry, folder, file } = item;
-    const stamp = stampOf(findIn(manifest, folder, file).real);
+    const paths = entry.project?.manifest ?? manifest;
+    const stamp = stampOf(findIn(paths, folder, file).real);
     if (item.known?.stamp === stamp) return item.known;
     const bytes = app.redactor.bytes(
-      await readIn(manifest, folder, file, entry.limits?.response ?? server.limits.response),
+      await readIn(paths, folder, file, entry.limits?.response ?? server.limits.response),
     );
     const read = isSkillFile(file) ? readFrontmatter(bytes, file, posix.basename(posix.dirname(file))) : undefined;
     const error = read?.diagnostics.find(({ severity }) => severity === "error");

@@ -3,7 +3,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Built } from "../../app/extension.js";
-import type { Manifest } from "../../manifest/types.js";
+import { namedEntries, pathFrom } from "../../manifest/projects.js";
+import type { Entry, Manifest } from "../../manifest/types.js";
 import { digest } from "../../util/cache.js";
 import { type Diagnostic, diagnostic } from "../../util/diagnostic.js";
 import { messageOf } from "../../util/errors.js";
@@ -13,7 +14,13 @@ import { checkFixedArguments } from "./fixed-arguments.js";
 import { BUILT_IN_PAGE, type OwnPage, viewOf } from "./settings.js";
 
 /** In a bundle's root, this holds the page with everything inlined, so that the bundle needs no compiler. */
-const prebuiltName = ({ path }: OwnPage) => `.toolsheet-views/${digest(path)}.html`;
+const prebuiltName = ({ path, id = path }: OwnPage) => `.toolsheet-views/${digest(id)}.html`;
+
+/** An entry's own page, with its path from the root of the project that is served. */
+export function ownPageOf(entry: Entry): OwnPage | undefined {
+  const [page, { project }] = [viewOf(entry)?.page, entry];
+  return page && project ? { ...page, path: pathFrom(project, page.path), id: `${project.name}:${page.path}` } : page;
+}
 
 export async function buildPage(
   root: string,
@@ -32,11 +39,18 @@ export async function buildPage(
 }
 
 export async function buildViews({ root, entries, server }: Manifest): Promise<Built> {
-  const views = entries.flatMap((entry) => viewOf(entry) ?? []);
+  const views = namedEntries({ entries }).flatMap((entry) => viewOf(entry) ?? []);
   const distFiles = views.some(({ page }) => !page) ? [BUILT_IN_PAGE] : [];
-  const built: Built = { diagnostics: checkFixedArguments(entries), inputs: [], outputs: {}, distFiles };
+  const built: Built = {
+    diagnostics: checkFixedArguments(namedEntries({ entries })),
+    inputs: [],
+    outputs: {},
+    distFiles,
+  };
   // A missing file has a diagnostic of its own.
-  const pages = views.flatMap(({ page }) => (page && existsSync(resolve(root, page.path)) ? page : []));
+  const pages = namedEntries({ entries })
+    .flatMap((entry) => ownPageOf(entry) ?? [])
+    .filter(({ path }) => existsSync(resolve(root, path)));
   // Tools that share a page and its origins share one build, and its diagnostics.
   for (const page of new Map(pages.map((own) => [JSON.stringify([own.path, own.origins]), own])).values()) {
     const { html, inputs, diagnostics } = await buildPage(root, page);

@@ -5,7 +5,7 @@ import type { EntryChecker } from "../../manifest/syntax.js";
 import { compileData, parseTemplate, type Reference, referencesIn, wholeReference } from "../../manifest/template.js";
 import { type Entry, toolsByName } from "../../manifest/types.js";
 import { type Diagnostic, diagnostic } from "../../util/diagnostic.js";
-import { type Dict, isObject, mapValues, type Path, toList, valueAt } from "../../util/json.js";
+import { type Dict, isObject, mapValues, own, type Path, toList, valueAt } from "../../util/json.js";
 import { suggest } from "../../util/text.js";
 import { keysToRows, missingNames } from "./columns.js";
 import { type Argument, ROW_KEYS } from "./config.js";
@@ -104,11 +104,14 @@ function compileBuiltIn(entry: Entry, written: WrittenView, checker: EntryChecke
 
 /** Reports the actions that cannot work, and marks the tools that the others call. */
 export function linkActions(entries: Entry[]): Diagnostic[] {
-  const callees = entries.flatMap((entry) => viewOf(entry)?.callees ?? []);
+  const callees = entries.flatMap((entry) => (viewOf(entry)?.callees ?? []).map((callee) => ({ callee, entry })));
   if (callees.length === 0) return [];
   const tools = toolsByName(entries);
-  return callees.flatMap((callee) => {
+  return callees.flatMap(({ callee, entry: { alias, project } }) => {
+    if (alias) return [];
     const refuse = (message: string, hint: string) => diagnostic(callee.place, { code: "bad-view", message, hint });
+    if (project && own(project.tools, callee.tool) !== callee.tool)
+      return refuse(`this view calls "${callee.tool}", which is not included`, "Add it to `only`.");
     const target = tools.get(callee.tool);
     if (!target) return refuse(`there is no tool "${callee.tool}"`, suggest(callee.tool, [...tools.keys()]));
     if (target.internal)

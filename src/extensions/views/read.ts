@@ -11,7 +11,7 @@ import { formatPlace } from "../../util/diagnostic.js";
 import { messageOf, UserError } from "../../util/errors.js";
 import { valueAt } from "../../util/json.js";
 import { distPath } from "../../util/package.js";
-import { buildPage } from "./build.js";
+import { buildPage, ownPageOf } from "./build.js";
 import { CONFIG_MARKER, type RowAction, type ViewConfig } from "./config.js";
 import { BUILT_IN_PAGE, MIME_TYPE, type OwnPage, uriOf, viewOf } from "./settings.js";
 
@@ -64,7 +64,7 @@ export function viewReader(
   }
 
   return async (entry, requester) => {
-    const own = viewOf(entry)?.page;
+    const own = ownPageOf(entry);
     const { connect = [], resource = [], frame = [] } = own?.origins ?? {};
     const csp = { connectDomains: connect, resourceDomains: resource, frameDomains: frame };
     try {
@@ -74,7 +74,7 @@ export function viewReader(
       return { result: withinSize({ contents }, server.limits.response) };
     } catch (error) {
       log(`the view of "${entry.name}" failed: ${messageOf(error)}`);
-      const cause = server.maskErrors ? "The cause is in the server's log." : messageOf(error);
+      const cause = server.maskErrors || entry.maskErrors ? "The cause is in the server's log." : messageOf(error);
       return { failure: "failed", message: `The view of "${entry.name}" failed. ${cause}` };
     }
   };

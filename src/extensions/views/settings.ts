@@ -38,6 +38,8 @@ export interface WrittenView {
 
 /** An author's own page. `place` is where the manifest names it. */
 export interface OwnPage {
+  /** Set for an included page, whose path in a bundle is another. */
+  id?: string;
   path: string;
   origins: Origins;
   place: Place;

@@ -2,7 +2,7 @@
 
 import { compile } from "@jmespath-community/jmespath";
 import { type Report, under } from "../../util/diagnostic.js";
-import { formatPath, type Path } from "../../util/json.js";
+import { formatPath, own, type Path } from "../../util/json.js";
 import { lazy } from "../../util/memoize.js";
 import type { Syntax } from "../syntax.js";
 import { parseTemplate, type Reference, referencesOf, stringsIn, wholeReference } from "../template.js";
@@ -151,7 +151,7 @@ export class ActionTypes {
       action,
       report,
       typeOfReference: (reference) => toValueType(follow(reference)),
-      typeOfTool: (name) => toValueType(this.ofTool(this.#tools.get(name))),
+      typeOfTool: (name) => toValueType(this.ofTool(this.#tools.get(own(entry.project?.tools, name) ?? name))),
       checkExpression: (text, over, inner) =>
         over && toValueType(selected(text, typedAs(over), ANY, under(report, ...inner))),
       once: <T>(key: string, make: () => T) => {

@@ -1,7 +1,10 @@
 // Works out the type of each action's value, and finds what does not fit it.
 
 import type { Diagnostic } from "../../util/diagnostic.js";
+import { own } from "../../util/json.js";
+import { pathFrom } from "../projects.js";
 import type { Syntax } from "../syntax.js";
+import type { Project } from "../types.js";
 import { type Action, type Entry, hasDecimals, type Manifest } from "../types.js";
 import { ActionTypes, toValueType } from "./actions.js";
 import type { ValueType } from "./context.js";
@@ -29,20 +32,32 @@ export interface Inferred {
   typeOfTool(entry: Entry): ValueType | undefined;
 }
 
-/** A record that cannot be used is reported, and counts as none. */
-function recordIn(root: string): { record?: TypeRecord; faults: Diagnostic[] } {
-  try {
-    return { record: readRecord(root), faults: [] };
-  } catch (error) {
-    if (error instanceof RecordError) return { faults: [error.diagnostic] };
-    throw error;
+/** Joins each project's record. One that cannot be used is reported, and counts as none. */
+export function recordIn(manifest: Manifest): { record?: TypeRecord; faults: Diagnostic[] } {
+  const faults: Diagnostic[] = [];
+  function read(project?: Project): TypeRecord | undefined {
+    try {
+      return readRecord((project?.manifest ?? manifest).root);
+    } catch (error) {
+      if (!(error instanceof RecordError)) throw error;
+      faults.push({ ...error.diagnostic, file: pathFrom(project, error.diagnostic.file) });
+      return undefined;
+    }
   }
+  let record = read();
+  for (const project of manifest.included ?? []) {
+    for (const [name, types] of Object.entries(read(project)?.sources ?? {})) {
+      const joined = own(project.sources, name);
+      if (joined) record = { format: 1, sources: { ...record?.sources, [joined]: types } };
+    }
+  }
+  return { record, faults };
 }
 
 /** It needs a manifest that has loaded without errors, but for those of `output: infer`. */
 export async function inferTypes(manifest: Manifest, syntax: Syntax, options: InferOptions = {}): Promise<Inferred> {
   const findings = new Findings();
-  const { record, faults } = options.record ? { record: options.record, faults: [] } : recordIn(manifest.root);
+  const { record, faults } = options.record ? { record: options.record, faults: [] } : recordIn(manifest);
   const { readsDocuments = true, isForCode } = options;
   const types = new ActionTypes({ manifest, record, readsDocuments, isForCode }, syntax, (entry) =>
     findings.reportFor(entry),
@@ -66,7 +81,7 @@ export async function inferTypes(manifest: Manifest, syntax: Syntax, options: In
 /** Gives each tool with `output: infer` its schema, or else an error. Other findings are left to `inferTypes`. */
 export async function inferOutputs(manifest: Manifest, syntax: Syntax): Promise<Diagnostic[]> {
   const findings = new Findings();
-  const { record, faults } = recordIn(manifest.root);
+  const { record, faults } = recordIn(manifest);
   if (faults.length > 0) return faults;
   const types = new ActionTypes({ manifest, record, readsDocuments: false }, syntax, () => () => {});
   for (const entry of manifest.entries.filter(({ inferredOutput }) => inferredOutput)) {

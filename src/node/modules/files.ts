@@ -1,5 +1,5 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { type Dict, parseJson } from "../../util/json.js";
 import { isInside } from "../../util/paths.js";
 
@@ -31,12 +31,7 @@ export function readPackage(folder: string): PackageJson {
   return (existsSync(file) && (parseJson(readFileSync(file, "utf8").trim()) as PackageJson)) || {};
 }
 
-/** Where Node finds a package from this folder. */
-export function findPackage(name: string, from: string): string | undefined {
-  const folder = join(from, "node_modules", name);
-  if (existsSync(folder)) return realpathSync(folder);
-  return from === dirname(from) ? undefined : findPackage(name, dirname(from));
-}
+export { findPackage } from "../../util/find-package.js";
 
 /** The folder and the name of the installed package that holds a file. */
 export const installedPackage = (file: string) =>

@@ -1,4 +1,4 @@
-import { basename } from "node:path";
+import { basename, resolve } from "node:path";
 import { credentialsIn } from "../../app/credentials.js";
 import { type ReadVariable, variableReader } from "../../app/env.js";
 import { envFileTest } from "../../bindings/file/disk.js";
@@ -7,9 +7,11 @@ import { installedPackage } from "../../node/modules/files.js";
 import { buildExtensions } from "../../node/project.js";
 import { UserError } from "../../util/errors.js";
 import { mapValues, unique } from "../../util/json.js";
+import { relativePath } from "../../util/paths.js";
 import { slugOf } from "../slug.js";
 import { Contents, MARKER } from "./contents.js";
 import { carryHandlers } from "./handlers.js";
+import { type Part, partAt, placeProjects } from "./included.js";
 import { ENTRY, mcpbManifest } from "./mcpb.js";
 import { Packages } from "./packages.js";
 import { carryProject } from "./project.js";
@@ -43,7 +45,7 @@ function secretsIn(manifest: Manifest, read: ReadVariable): [name: string, text:
   });
 }
 
-async function refuseSecrets(manifest: Manifest, { files }: Contents, home: string): Promise<void> {
+async function refuseSecrets(manifest: Manifest, { files }: Contents, parts: Part[]): Promise<void> {
   const { root, dotenv } = manifest;
   const readers = [
     await variableReader({ root, dotenv }, process.env),
@@ -53,11 +55,12 @@ async function refuseSecrets(manifest: Manifest, { files }: Contents, home: stri
   ];
   for (const [name, text] of readers.flatMap((read) => secretsIn(manifest, read))) {
     if (text.length < SHORTEST_SECRET) continue;
-    const [path] = [...files].find(([file, { bytes }]) => file.startsWith(`${home}/`) && bytes.includes(text)) ?? [];
-    if (path)
-      throw new UserError(
-        `${path.replace(`${home}/`, "")} holds the value of the secret ${name}. Remove it there, and bundle again.`,
-      );
+    for (const { home, manifest: part } of parts) {
+      const [path] = [...files].find(([file, { bytes }]) => file.startsWith(`${home}/`) && bytes.includes(text)) ?? [];
+      if (!path) continue;
+      const file = relativePath(root, resolve(part.root, path.replace(`${home}/`, "")));
+      throw new UserError(`${file} holds the value of the secret ${name}. Remove it there, and bundle again.`);
+    }
   }
 }
 
@@ -68,11 +71,16 @@ export async function planBundle(manifest: Manifest, include: string[]) {
   const home = `project/${basename(manifest.root).replace(/^\./, "")}`;
   const contents = new Contents(envFileTest(manifest));
   const target = { contents, home, packages: new Packages(contents, "project", manifest.root) };
-  await carryHandlers(manifest, include, target);
-  carryProject(manifest, include, target);
+  const parts = placeProjects(manifest, target);
+  await carryHandlers(manifest, parts, include, target);
+  for (const part of parts) {
+    const isIn = (path: string) => (partAt(parts, resolve(manifest.root, path)) ?? parts[0]) === part;
+    const paths = include.filter(isIn).map((path) => (part === parts[0] ? path : resolve(manifest.root, path)));
+    carryProject(part.manifest, paths, { ...target, home: part.home });
+  }
   const { outputs, distFiles } = await buildExtensions(manifest);
   for (const [path, content] of Object.entries(outputs)) contents.add(`${home}/${path}`, content);
-  await refuseSecrets(manifest, contents, home);
+  await refuseSecrets(manifest, contents, parts);
   const packages = carryToolsheet(manifest, contents, distFiles);
 
   const addons = [...contents.files.keys()].filter(

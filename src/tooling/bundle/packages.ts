@@ -1,10 +1,22 @@
-import { basename, posix } from "node:path";
-import { findPackage, readPackage } from "../../node/modules/files.js";
+import { basename, dirname, posix, resolve } from "node:path";
+import { findPackage, installedPackage, readPackage } from "../../node/modules/files.js";
 import { UserError } from "../../util/errors.js";
+import { isInside } from "../../util/paths.js";
 import type { Contents } from "./contents.js";
 
 /** Files that Node never reads. */
 const UNUSED = /\.(d\.[cm]?ts|[cm]?[jt]s\.map)$/;
+
+/** The installed or linked package that a file belongs to, unless that is the project itself. */
+export function packageOf(file: string, root: string): [name: string, source: string] | undefined {
+  const [source, name] = installedPackage(file);
+  if (source && name && !isInside(source, root)) return [name, resolve(source)];
+  for (let folder = dirname(file); !isInside(folder, root) && folder !== dirname(folder); folder = dirname(folder)) {
+    const linked = readPackage(folder).name;
+    if (linked && findPackage(linked, root) === folder) return [linked, folder];
+  }
+  return undefined;
+}
 
 /** Copies packages whole, so that those which read their own files still work, into one node_modules tree. */
 export class Packages {

@@ -1,3 +1,4 @@
+import { includedParts } from "../../manifest/projects.js";
 import { actionsOf, type Manifest } from "../../manifest/types.js";
 import { findPackage, readPackage } from "../../node/modules/files.js";
 import { UserError } from "../../util/errors.js";
@@ -50,11 +51,11 @@ const PACKAGES: Record<string, Need> = {
 function packagesFor(manifest: Manifest): string[] {
   const sources = Object.values(manifest.sourceTraits);
   const optional = [...PEERS, ...sources.flatMap(({ optionalPackages = [] }) => optionalPackages)];
-  const { dependencies } = readPackage(manifest.root);
+  const roots = [manifest, ...includedParts(manifest)].map(({ root }) => root);
   return unique([
     ...Object.keys(PACKAGES).filter((name) => PACKAGES[name]?.(manifest)),
     ...[...actionTraits(manifest), ...sources].flatMap(({ packages = [] }) => packages),
-    ...optional.filter((name) => own(dependencies, name) !== undefined),
+    ...optional.filter((name) => roots.some((root) => own(readPackage(root).dependencies, name) !== undefined)),
   ]).sort();
 }
 

@@ -26,6 +26,8 @@ interface Use {
   filled: boolean;
   /** Set for an inferred type, whose `$defs` may be an API's, with the names of shared schemas. */
   isValue?: boolean;
+  /** Set in an included entry, whose schemas are not the project's own even if they have the same names. */
+  isIncluded?: boolean;
 }
 
 /**
@@ -70,7 +72,7 @@ export class Aliases {
 
   #nameOf(ref: string, use: Use): string {
     const name = defName(ref);
-    const exported = use.isValue ? undefined : this.#exported.get(name);
+    const exported = use.isValue || use.isIncluded ? undefined : this.#exported.get(name);
     if (exported && !(use.filled && this.#hasDefaults(use.root, ref))) return exported;
     const meaning = exported ? `${name} filled` : `${use.owner} ${name}`;
     const key = use.isValue ? definition(use.root, ref) : `${meaning} ${use.filled}`;

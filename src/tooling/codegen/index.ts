@@ -3,6 +3,7 @@ import { dirname, resolve } from "node:path";
 import { missingDependencies } from "../../manifest/dependencies.js";
 import { findRoot } from "../../manifest/files.js";
 import { loadManifest } from "../../manifest/load.js";
+import { ownPart } from "../../manifest/projects.js";
 import { isModule, type Manifest } from "../../manifest/types.js";
 import { features } from "../../node/features.js";
 import { validManifest } from "../../node/project.js";
@@ -17,8 +18,8 @@ export async function planCodegen(
   loaded?: Manifest,
 ): Promise<{ manifest: Manifest; files: Dict<string> }> {
   const manifest = loaded ?? validManifest(await loadManifest(root, features));
-  const missing = missingDependencies(manifest).filter(isModule);
-  const files = generateStubs(manifest, new Set(missing.map(({ path }) => path)));
+  const missing = missingDependencies(ownPart(manifest)).filter(isModule);
+  const files = generateStubs(ownPart(manifest), new Set(missing.map(({ path }) => path)));
   const types = await generateTypes(manifest);
   const target = resolve(root, GENERATED_FILE);
   // Git may have checked it out with CRLF.

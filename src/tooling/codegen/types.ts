@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { bindings } from "../../bindings/index.js";
 import { readRecord } from "../../manifest/infer/record.js";
+import { namedEntries, ownPart } from "../../manifest/projects.js";
 import { type Entry, KINDS, type Manifest, parseModule } from "../../manifest/types.js";
 import type { SchemaObject } from "../../schema/walk.js";
 import { Aliases, hasDefaults } from "./aliases.js";
@@ -18,15 +19,18 @@ export function importPath(from: string, to: string): string {
 }
 
 /** The text of the generated file. It holds types only, and the same manifest always gives the same text. */
-export async function generateTypes(manifest: Manifest): Promise<string> {
+export async function generateTypes(joined: Manifest): Promise<string> {
+  // Included entries can be called and pass through middleware. All else in an included project is private to it.
+  const [manifest, entries] = [ownPart(joined), namedEntries(joined)];
   const record = readRecord(manifest.root);
   const aliases = new Aliases(manifest.schemas, record !== undefined);
-  const values = await valueTypes(manifest, record, aliases);
-  const print = (root: SchemaObject, owner: string, filled = false) => aliases.print(root, { root, owner, filled });
+  const values = await valueTypes(joined, record, aliases);
+  const print = ({ kind, name, project }: Entry, root: SchemaObject, part: string, filled = false) =>
+    aliases.print(root, { root, owner: `${kind} ${name} ${part}`, filled, isIncluded: project !== undefined });
   async function member(entry: Entry): Promise<string> {
     const { kind, name, input, output, listing } = entry;
-    const lines = [`input: ${await print(input, `${kind} ${name} input`, true)}`];
-    const outputType = output && (await print(output, `${kind} ${name} output`));
+    const lines = [`input: ${await print(entry, input, "input", true)}`];
+    const outputType = output && (await print(entry, output, "output"));
     if (outputType) lines.push(`output: ${outputType}`);
     const value = kind === "tool" && (await values.ofTool(entry));
     if (value && value !== outputType) lines.push(`value: ${value}`);
@@ -35,13 +39,14 @@ export async function generateTypes(manifest: Manifest): Promise<string> {
   const interfaces: string[] = [];
   for (const kind of KINDS) {
     let members = "";
-    for (const entry of manifest.entries) if (entry.kind === kind) members += await member(entry);
+    for (const entry of entries) if (entry.kind === kind) members += await member(entry);
     interfaces.push(`export interface ${capitalize(kind)}s {\n${members}}\n`);
   }
   let sent = "";
-  for (const { kind, name, input } of manifest.entries) {
+  for (const entry of entries) {
+    const { kind, name, input } = entry;
     if (kind === "tool" && hasDefaults(input))
-      sent += `${JSON.stringify(name)}: ${await print(input, `tool ${name} arguments`)}\n`;
+      sent += `${JSON.stringify(name)}: ${await print(entry, input, "arguments")}\n`;
   }
   interfaces.push(
     `/** Each step that is a handler, with what it gets. */\nexport interface Steps {\n${await stepMembers(manifest, values)}}\n`,
@@ -67,7 +72,7 @@ export type Prompt<Name extends keyof Prompts> = _.Prompt<Prompts[Name], Context
 export type Completion = _.Completion<Context>;
 export type ResourceList = _.ResourceList<Context>;
 export type Step<Entry extends keyof Steps, Name extends keyof Steps[Entry]> = _.Step<Steps[Entry][Name], Context>;
-export type Middleware = _.Middleware<Context, ${middlewareEntries(manifest)}>;
+export type Middleware = _.Middleware<Context, ${middlewareEntries(entries)}>;
 export type Context = _.HandlerContext<_.Context<State, Env>, Sources, Tools, _Arguments>;
 export type HandlerContext = Context;
 export type SetupContext = _.SetupContext<Env>;
@@ -93,7 +98,7 @@ function handledTool({ entries }: Manifest): string {
 /** The compiler's work on a union of calls grows with the square of its size. */
 const MOST_NARROWED = 500;
 
-function middlewareEntries({ entries }: Manifest): string {
+function middlewareEntries(entries: Entry[]): string {
   const isNarrowed = (kind: string) => entries.filter((entry) => entry.kind === kind).length <= MOST_NARROWED;
   return KINDS.map((kind) => (isNarrowed(kind) ? `${capitalize(kind)}s` : "_.AnyEntries")).join(", ");
 }

@@ -1,7 +1,7 @@
 // The types of values as code gets them. They differ from what a client gets: see `app/value/lend.ts`.
 
 import { recordForCode } from "../../manifest/infer/for-code.js";
-import { inferTypes, type ValueType } from "../../manifest/infer/index.js";
+import { inferTypes, recordIn, type ValueType } from "../../manifest/infer/index.js";
 import type { TypeRecord } from "../../manifest/infer/record.js";
 import { type Action, type Entry, isModule, type Manifest } from "../../manifest/types.js";
 import { features } from "../../node/features.js";
@@ -29,8 +29,10 @@ async function rowMembers({ sources }: TypeRecord, print: (type: ValueType, owne
   return members;
 }
 
+/** `saved` is the project's own record, without those of the projects that it includes. */
 export async function valueTypes(manifest: Manifest, saved: TypeRecord | undefined, aliases: Aliases): Promise<Values> {
-  const record = saved && recordForCode(saved);
+  const all = manifest.included ? recordIn(manifest).record : saved;
+  const record = all && recordForCode(all);
   // The replies of a large API take long to type, and only code has a use for that.
   const inferred = manifest.dependencies.some(isModule)
     ? await inferTypes(manifest, features, { record, isForCode: true })
@@ -46,6 +48,6 @@ export async function valueTypes(manifest: Manifest, saved: TypeRecord | undefin
       tool.output && !tool.inferredOutput
         ? undefined
         : printKnown(inferred?.typeOfTool(tool), `tool ${tool.name} value`),
-    rows: record && (await rowMembers(record, print)),
+    rows: saved && (await rowMembers(recordForCode(saved), print)),
   };
 }

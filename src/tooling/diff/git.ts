@@ -1,9 +1,10 @@
 import { spawnSync } from "node:child_process";
 import { mkdirSync, writeFileSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { dirname, join, posix } from "node:path";
 import { MANIFEST_FOLDER } from "../../manifest/files.js";
 import { RECORD_FILE } from "../../manifest/infer/record.js";
 import { messageOf, UserError } from "../../util/errors.js";
+import { relativePath } from "../../util/paths.js";
 
 function git(root: string, args: string[], input?: string) {
   return spawnSync("git", args, { cwd: root, input, maxBuffer: 2 ** 30 });
@@ -15,8 +16,17 @@ function read(root: string, args: string[], input?: string): Buffer {
   return stdout;
 }
 
-/** The path from the top of the repository to `root`. */
-const prefixOf = (root: string) => String(read(root, ["rev-parse", "--show-prefix"])).replace(/\n$/, "");
+/** A git tree, and a folder of its repository in which to run git. */
+export interface Revision {
+  cwd: string;
+  tree: string;
+}
+
+/** The path from the top of the repository to a folder, which need not exist any more. */
+function prefixOf(cwd: string, folder: string): string {
+  const prefix = String(read(cwd, ["rev-parse", "--show-prefix"])).replace(/\n$/, "");
+  return posix.join(prefix, relativePath(cwd, folder), "/").replace(/^\.?\/$/, "");
+}
 
 function write(file: string, content: Buffer): void {
   mkdirSync(dirname(file), { recursive: true });
@@ -54,23 +64,24 @@ function objectsAt(root: string, tree: string, paths: string[]) {
 }
 
 /** Copies the files in a folder of `root`, as they are in a git tree. A link becomes the file that it leads to. */
-export function copyFolder(root: string, tree: string, folder: string, target: string): void {
-  const prefix = prefixOf(root);
-  const paths = String(read(root, ["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", tree, "--", folder]))
+export function copyFolder({ cwd, tree }: Revision, root: string, folder: string, target: string): void {
+  const prefix = prefixOf(cwd, root);
+  const list = ["--literal-pathspecs", "ls-tree", "-r", "-z", "--name-only", "--full-tree", tree];
+  const paths = String(read(cwd, [...list, "--", posix.join(prefix, folder)]))
     .split("\0")
-    .filter((path) => path && !/(^|[/\\])\.\.([/\\]|$)|\n/.test(path))
-    .map((path) => prefix + path);
-  for (const { path, type, content } of objectsAt(root, tree, paths))
+    .filter((path) => path && !/(^|[/\\])\.\.([/\\]|$)|\n/.test(path));
+  for (const { path, type, content } of objectsAt(cwd, tree, paths))
     if (type === "blob") write(join(target, path.slice(prefix.length)), content);
 }
 
 /** Copies the manifest of `root`, as it is in a git tree, to `target`. The working tree is not read. */
-export function copyManifest(root: string, tree: string, target: string): void {
-  const prefix = prefixOf(root);
+export function copyManifest({ cwd, tree }: Revision, root: string, target: string): void {
+  const prefix = prefixOf(cwd, root);
   const seen = new Set<string>();
-  mkdirSync(join(target, MANIFEST_FOLDER));
+  mkdirSync(join(target, MANIFEST_FOLDER), { recursive: true });
+  if (prefix.startsWith("../")) return;
   for (let paths = [prefix + MANIFEST_FOLDER]; paths.length > 0; ) {
-    paths = objectsAt(root, tree, paths).flatMap(({ path, id, type, content }) => {
+    paths = objectsAt(cwd, tree, paths).flatMap(({ path, id, type, content }) => {
       if (type === "symlink") {
         throw new UserError(`${path} links outside the repository. Compare with a copy of the project's folder.`);
       }
@@ -78,7 +89,7 @@ export function copyManifest(root: string, tree: string, target: string): void {
         write(join(target, path.slice(prefix.length)), content);
       if (type !== "tree" || seen.has(id)) return [];
       seen.add(id);
-      return String(read(root, ["ls-tree", "-r", "-z", "--name-only", "--full-tree", id]))
+      return String(read(cwd, ["ls-tree", "-r", "-z", "--name-only", "--full-tree", id]))
         .split("\0")
         .filter((name) => name && !/(^|[/\\])\.|\n/.test(name))
         .map((name) => `${path}/${name}`);

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { inputForClients } from "../../manifest/added-arguments.js";
+import { namedEntries } from "../../manifest/projects.js";
 import type { Entry, Kind, Manifest } from "../../manifest/types.js";
 import { features } from "../../node/features.js";
 import { type Dict, isObject, omit, own, unique } from "../../util/json.js";
@@ -25,7 +26,7 @@ export function diffManifests(before: Manifest | undefined, after: Manifest): Ch
 
   // Clients read a resource by its URI, so a renamed resource is matched by URI.
   const byUri = new Map(after.entries.filter(({ uri }) => uri).map((entry) => [entry.uri, entry]));
-  const byName = new Map(after.entries.map((entry) => [`${entry.kind} ${entry.name}`, entry]));
+  const byName = new Map(namedEntries(after).map((entry) => [`${entry.kind} ${entry.name}`, entry]));
   const added = new Set(after.entries.filter(({ internal }) => !internal));
   const [oldPolicy, newPolicy] = [policyReader(before ?? { entries: [] }), policyReader(after)];
   for (const old of before?.entries.filter(({ internal }) => !internal) ?? []) {

@@ -43,7 +43,11 @@ export function policyReader({ entries }: Pick<Manifest, "entries">): (entry: En
       confirms: new Map(all.slice(1).flatMap(({ name, confirm }) => (confirm ? [[name, confirm]] : []))),
       asks: all.some(({ confirm }) => confirm),
       rateLimit: describeRate(entry.rateLimit),
-      middleware: entry.middleware,
+      // The path to an included project differs from copy to copy, and its name does not.
+      middleware: entry.middleware?.map((reference, index) => {
+        const project = entry.middlewareProjects?.[index];
+        return project ? reference.replace(`${project.path}/`, () => `${project.name}:`) : reference;
+      }),
     };
   };
 }

@@ -82,8 +82,12 @@ export function referenceOf(manifest: Manifest): string {
   const { server, env, entries, schemas: shared } = manifest;
   const { info, instructions } = server;
   const schemas = new SchemaWriter(shared);
+  // An included project's schemas are private, so they are written out where they are used.
+  const unshared = new SchemaWriter({});
   const blocksOf = (kind: Kind) =>
-    entries.filter((entry) => entry.kind === kind && !entry.internal).flatMap((entry) => entryBlocks(entry, schemas));
+    entries
+      .filter((entry) => entry.kind === kind && !entry.internal)
+      .flatMap((entry) => entryBlocks(entry, entry.project ? unshared : schemas));
   const secrets = secretVariables(manifest);
   const blocks = [
     heading(1, inline(textOf(info.title) || info.name)),

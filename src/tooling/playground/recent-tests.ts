@@ -43,6 +43,8 @@ export class RecentTests {
   /** Adds the test to its entry's file, and says what happened. */
   save(manifest: Manifest, id: string): string {
     const { entry, file, test } = this.#find(manifest, id);
+    if (entry.project)
+      throw new UserError(`"${entry.name}" is included from ${entry.project.name}, so its tests are kept there.`);
     let name = "";
     try {
       const changed = editFile(manifest.root, file, (source) => {

@@ -1,5 +1,6 @@
 import type { App } from "../../app/app.js";
 import type { Redactor } from "../../app/redact.js";
+import { namedEntries } from "../../manifest/projects.js";
 import type { Action, Entry, Mask } from "../../manifest/types.js";
 import type { Item, Snapshot } from "./wire.js";
 
@@ -51,7 +52,7 @@ export class ProjectState {
     return {
       revision: this.#revision,
       server: manifest?.server.info,
-      items: manifest?.entries.map(itemOf) ?? [],
+      items: manifest ? namedEntries(manifest).map(itemOf) : [],
       problems: this.#problems.map((text) => this.redactor.text(text)),
       failed: this.#failed,
     };

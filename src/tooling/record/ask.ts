@@ -37,12 +37,12 @@ export async function askSources(
   const secretValues = Object.keys(env).flatMap((name) => (manifest.env[name]?.secret && env[name]) || []);
   const secrets = new Redactor();
   for (const secret of [...secretValues, ...credentialsIn(manifest, env)]) secrets.add(secret);
-  const sources = new Sources(manifest.sources, features.bindings, {
+  const sources = new Sources(manifest.sources, features.bindings, () => ({
     root,
     dotenv,
     scope: { input: {}, env },
     secrets,
-  });
+  }));
   const faults: Diagnostic[] = [];
 
   function within<T>(name: string, milliseconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {

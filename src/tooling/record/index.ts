@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { RECORD_FILE, RecordError, readRecord, type TypeRecord } from "../../manifest/infer/record.js";
 import { loadManifest } from "../../manifest/load.js";
+import { ownPart } from "../../manifest/projects.js";
 import { ManifestError } from "../../manifest/report.js";
 import type { ProjectPaths } from "../../manifest/types.js";
 import { features } from "../../node/features.js";
@@ -36,7 +37,8 @@ export async function recordTypes(
   const { earlier, damage } = readEarlier(root);
   const { manifest, diagnostics } = await loadManifest(root, features, dotenv, { isRecording: true });
   if (hasErrors(diagnostics)) throw new ManifestError(root, diagnostics);
-  const { record, faults } = await askSources(manifest, earlier, options);
+  // An included project has a record of its own.
+  const { record, faults } = await askSources({ ...ownPart(manifest), env: manifest.env }, earlier, options);
   // A damaged record may hold the only types of a source that is down.
   const isKept = damage !== undefined && faults.some(({ code }) => code === "source-down");
   const drift = isKept ? [] : damage ? [damage] : driftOf(earlier ?? { format: 1, sources: {} }, record);

@@ -1,6 +1,7 @@
 // Checks an `http` binding against its operation in the API's document, and gives the type of its reply.
 
 import type { TypeContext, ValueType } from "../../../manifest/infer/context.js";
+import { pathFrom } from "../../../manifest/projects.js";
 import { codeOf, messageOf } from "../../../util/errors.js";
 import { lazy } from "../../../util/memoize.js";
 import { type HttpSourceSpec, type HttpSpec, targetOf } from "../spec.js";
@@ -10,10 +11,11 @@ import { replyType } from "./reply.js";
 import { Verdicts } from "./verdicts.js";
 
 /** Gives undefined if the document cannot be read, which is reported at the first binding that needs it. */
-async function load(file: string, { manifest, report }: TypeContext) {
+async function load(written: string, { manifest, entry, report }: TypeContext) {
+  const file = pathFrom(entry.project, written);
   try {
     const { open, cache } = await readApi(manifest.root, file);
-    return { open, verdicts: new Verdicts(manifest, file, cache) };
+    return { open, verdicts: new Verdicts(manifest, written, cache, entry.project) };
   } catch (error) {
     const message = codeOf(error) === "ENOENT" ? `this source's document, ${file}, does not exist` : messageOf(error);
     const hint = "Correct the file or the source's `openapi`. Until then, no request is checked against it.";
@@ -28,7 +30,7 @@ export async function typeFromDocument(
   file: string,
   context: TypeContext,
 ): Promise<ValueType | undefined> {
-  const loaded = await context.once(`openapi ${file}`, () => load(file, context));
+  const loaded = await context.once(`openapi ${pathFrom(context.entry.project, file)}`, () => load(file, context));
   if (!loaded) return undefined;
   const [url = "", path] = [source.url, targetOf(spec).path].map((template) => sketch(template, context).text);
   const request = lazy(() => ({ api: loaded.open(), spec, source, url }));

@@ -1,7 +1,7 @@
 // Caches how each binding compares with a document. Comparing a few hundred takes longer than the rest of `check`.
 
 import type { TypeContext } from "../../../manifest/infer/context.js";
-import { actionsOf, type Manifest } from "../../../manifest/types.js";
+import { actionsOf, type Manifest, type Project } from "../../../manifest/types.js";
 import { digest, readCachedBytes, writeCached } from "../../../util/cache.js";
 import { type Dict, valueAt } from "../../../util/json.js";
 import type { ApiFile } from "./api.js";
@@ -15,10 +15,11 @@ export class Verdicts {
   readonly #waiting: Set<unknown>;
   #isChanged = false;
 
-  constructor({ entries, sources }: Manifest, document: string, { file, key }: ApiFile["cache"]) {
+  constructor({ entries, sources }: Manifest, document: string, { file, key }: ApiFile["cache"], owner?: Project) {
     this.#cache = { file: `${file}-verdicts`, key };
     this.#earlier = JSON.parse(readCachedBytes(this.#cache.file, key)?.toString() ?? "{}");
     const users = entries
+      .filter(({ project }) => project?.path === owner?.path)
       .flatMap(actionsOf)
       .filter(({ traits: { source = "" } }) => valueAt(sources, [source, "http", "openapi"]) === document);
     this.#waiting = new Set(users.map(({ spec }) => spec));

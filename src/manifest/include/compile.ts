@@ -1,0 +1,31 @@
+import type { Place } from "../../util/diagnostic.js";
+import { isObject } from "../../util/json.js";
+import type { CompileContext } from "../compiled-file.js";
+import { policyOf } from "../policy.js";
+import type { Mask, Policy } from "../types.js";
+
+/** One item of `include`, with the policy that the including project puts on top. */
+export interface Include {
+  from: string;
+  place: Place;
+  only?: { name: string; place: Place }[];
+  policy: Policy;
+  masks: Mask[];
+}
+
+export function includesIn(ctx: CompileContext): Include[] {
+  const items = (ctx.data.include ?? []) as (string | { from?: string; only?: string[] })[];
+  return items.flatMap((item, index) => {
+    const at = ["include", index];
+    const { from, only } = typeof item === "string" ? { from: item, only: undefined } : (item ?? {});
+    if (from === undefined || ctx.isMalformed(at)) return [];
+    const { policy, masks } = policyOf(ctx, {});
+    return {
+      from,
+      place: ctx.locate(isObject(item) ? [...at, "from"] : at),
+      only: only?.map((name, position) => ({ name, place: ctx.locate([...at, "only", position]) })),
+      policy,
+      masks: masks.inherited,
+    };
+  });
+}

@@ -1,0 +1,3 @@
+tools:
+  greet: { call: { tool: word } }
+  word: { text: hello }

@@ -1,0 +1,2 @@
+tools:
+  word: { text: welcome }
