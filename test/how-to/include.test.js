@@ -49,7 +49,12 @@ test("a package made by npm pack is included by two projects, typed, tested and 
   expect(await run(top, useIt.replace("cd desk", "cd bot"))).toContain("2 passed, 0 failed");
   expect(stamps(installed)).toEqual(before);
 
-  expect(await tsc(bot)).toMatchObject({ status: 0 });
+  expect(await toolsheet(join(top, "production"), ["bundle"])).toMatchObject({ status: 0 });
+  const bundles = project();
+  for (const [name, built] of Object.entries({ desk: "desk", bot: "bot", production: "desk" }))
+    renameSync(join(top, name, "bundle", built), join(bundles, name));
+
+  expect(await tsc(bot)).toMatchObject({ stdout: "", status: 0 });
   write(desk, {
     "handlers/wrong.ts": `import type { Context } from "./manifest.gen.js";
       export const wrong = ({ call, sources }: Context) => [call("branch_name", { title: 1 }), sources.forge];`,
@@ -57,10 +62,6 @@ test("a package made by npm pack is included by two projects, typed, tested and 
   const errors = (await tsc(desk)).stdout.match(/^\S+(?=\(.*error TS)|TS\d+/gm);
   expect(errors).toEqual(["handlers/wrong.ts", "TS2322", "handlers/wrong.ts", "TS2339"]);
 
-  expect(await toolsheet(join(top, "production"), ["bundle"])).toMatchObject({ status: 0 });
-  const bundles = project();
-  for (const [name, built] of Object.entries({ desk: "desk", bot: "bot", production: "desk" }))
-    renameSync(join(top, name, "bundle", built), join(bundles, name));
   rmSync(top, { recursive: true });
   expect(existsSync(join(bundles, "desk/project/node_modules/@acme/git-tools/manifest"))).toBe(true);
 

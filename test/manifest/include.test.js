@@ -177,7 +177,7 @@ describe("policy", () => {
   });
 
   test("a mask that cannot hold is an error, unless the entry is left out", async () => {
-    const lib = { sources: sqlite, tools: { any: query("${input.sql}"), fine: text("ok") } };
+    const lib = { sources: sqlite, tools: { any: { sql: { source: "db", adHoc: "${input.sql}" } }, fine: text("ok") } };
     lib.tools.any.input = { required: ["sql"], properties: { sql: { type: "string" } } };
     const server = { mask: { fields: ["email"] } };
     expect(await faultsOf(projects({ app: { server, include: ["../lib"] }, lib }))).toEqual([
