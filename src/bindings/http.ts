@@ -115,6 +115,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
 
   check: checkSpec,
   traits,
+  withSource: (spec, source) => ({ ...spec, source }),
 
   async typeOf(spec, context) {
     const source = own(context.manifest.sources, spec.source ?? "")?.http as HttpSourceSpec | undefined;

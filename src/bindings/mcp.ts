@@ -118,6 +118,7 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
   },
 
   traits: ({ source }) => ({ source }),
+  withSource: (spec, source) => ({ ...spec, source }),
 
   bind(spec, bound) {
     const fill = spec.arguments && compileData(spec.arguments);

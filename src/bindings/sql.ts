@@ -71,6 +71,7 @@ export const sql: Binding<SqlSpec, SqlSourceSpec, Database> = {
   expand,
   check: checkSpec,
   traits,
+  withSource: (spec, source) => ({ ...spec, source }),
 
   async bind(spec, bound) {
     if (spec.describe) return (await import("./sql/describe.js")).describeHandler(spec, bound);

@@ -12,6 +12,7 @@ import {
   type CompileContext,
   type CompiledFile,
   type Declaration,
+  type Include,
   keyOf,
   type NamedFolder,
   type SelectScope,
@@ -19,7 +20,7 @@ import {
 import type { Declarations } from "./declarations.js";
 import { compileEntry } from "./entry.js";
 import { manifestFormat } from "./format.js";
-import { type Include, includesIn } from "./include/compile.js";
+import { includesIn } from "./include/compile.js";
 import { type ParsedDocument, type ParsedFile, parseFile } from "./parse.js";
 import { checkPolicy, policyOf } from "./policy.js";
 import { pathFrom } from "./projects.js";

@@ -2,10 +2,9 @@ import type { SharedSchemas } from "../schema/canonical.js";
 import type { SchemaObject } from "../schema/walk.js";
 import type { Diagnostic, Place } from "../util/diagnostic.js";
 import type { Dict, Path } from "../util/json.js";
-import type { Include } from "./include/compile.js";
 import type { ParsedDocument } from "./parse.js";
 import type { Syntax } from "./syntax.js";
-import type { Dependency, Entry, Policy } from "./types.js";
+import type { Dependency, Entry, Mask, Policy } from "./types.js";
 
 /** Something that one file declares and any file can use, such as a schema or a key of `server`. */
 export interface Declaration {
@@ -21,6 +20,15 @@ export interface NamedFolder {
   path: string;
   place: Place;
   policy: Policy;
+}
+
+/** One item of `include`, with the policy that the including project puts on top. */
+export interface Include {
+  from: string;
+  place: Place;
+  only?: { name: string; place: Place }[];
+  policy: Policy;
+  masks: Mask[];
 }
 
 /** Everything that one file adds to the manifest. This is what the cache stores. */

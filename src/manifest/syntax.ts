@@ -64,6 +64,8 @@ export interface BindingSyntax<Spec = unknown, SourceSpec = unknown> extends Spe
   source?: SourceSyntax<SourceSpec>;
   /** It also runs on a malformed spec, which lacks whatever the format refused. */
   traits?(spec: Spec): Traits;
+  /** The same spec with another name for its source, for `include`. A binding that uses a source must have it. */
+  withSource?(spec: Spec, name: string): Spec;
   /** Keys that are written beside this binding's own. `sourceKey` names a source, and paths start at the entry. */
   beside?: { keys: Dict<Shape>; sourceKey?: string; check?(written: Dict, checker: Checker): void };
   /** The actions that it runs in order, as written. Each can refer to those before it. */

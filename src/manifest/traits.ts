@@ -32,7 +32,7 @@ export interface Traits extends Needs {
   runsCode?: boolean;
   /** Where that code is, as in `handlers/x.ts#name`. */
   module?: string;
-  /** The name of the source that it uses. Its spec must have that under `source`, where `include` renames it. */
+  /** The name of the source that it uses. */
   source?: string;
   /** Its value, if that is known: text that has no keys, one row, the rows of a read, or the outcome of a write. */
   gives?: "text" | "row" | "rows" | "changes";

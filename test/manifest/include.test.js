@@ -281,6 +281,9 @@ describe("faults", () => {
       /the URI doc:\/\/a is given twice/,
     ],
     ["no package", { include: ["@acme/none"] }, {}, /the package @acme\/none is not installed/],
+    ["not a list", { include: "../lib" }, {}, /^manifest.*include.*list/],
+    ["no from", { include: [{ only: ["a"] }] }, {}, /^manifest.*from/],
+    ["an empty item", { include: [null, "../lib"] }, {}, /^manifest.*include/],
     ["no folder", { include: ["../none"] }, {}, /\.\.\/none does not exist/],
     ["a folder as a package", { include: ["sub"] }, { "app/sub": lib }, /write \.\/sub/],
     [

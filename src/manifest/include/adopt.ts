@@ -18,12 +18,14 @@ const renamed = (names: Dict<string>, name: string, { name: owner }: Project) =>
 
 function renameIn(action: Action, project: Project, { bindings }: Syntax): void {
   const { traits, callee, beside } = action;
+  const binding = bindings.find(({ key }) => key === action.binding);
   if (callee) callee.tool = renamed(project.tools, callee.tool, project);
   if (traits.source !== undefined) {
+    if (!binding?.withSource) throw new Error(`The binding "${action.binding}" cannot rename its source.`);
     traits.source = renamed(project.sources, traits.source, project);
-    action.spec = { ...(action.spec as Dict), source: traits.source };
+    action.spec = binding.withSource(action.spec, traits.source);
   }
-  const key = bindings.find((binding) => binding.key === action.binding)?.beside?.sourceKey;
+  const key = binding?.beside?.sourceKey;
   if (key && typeof beside?.[key] === "string") beside[key] = renamed(project.sources, beside[key], project);
 }
 

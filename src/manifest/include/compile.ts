@@ -1,17 +1,6 @@
-import type { Place } from "../../util/diagnostic.js";
 import { isObject } from "../../util/json.js";
-import type { CompileContext } from "../compiled-file.js";
+import type { CompileContext, Include } from "../compiled-file.js";
 import { policyOf } from "../policy.js";
-import type { Mask, Policy } from "../types.js";
-
-/** One item of `include`, with the policy that the including project puts on top. */
-export interface Include {
-  from: string;
-  place: Place;
-  only?: { name: string; place: Place }[];
-  policy: Policy;
-  masks: Mask[];
-}
 
 export function includesIn(ctx: CompileContext): Include[] {
   const items = (ctx.data.include ?? []) as (string | { from?: string; only?: string[] })[];

@@ -3,7 +3,7 @@
 
 import { type Dict, mapValues, omit, pick, unique } from "../../util/json.js";
 import { referencesIn } from "../template.js";
-import { actionsOf, type Entry, type Manifest, type Variable } from "../types.js";
+import { actionsOf, type Entry, type Manifest, parseModule, type Variable } from "../types.js";
 
 /** What a project's entries are to the server. */
 export interface Reach {
@@ -58,7 +58,8 @@ export function needsOf(whole: Manifest, { needed, reached, runsCode }: Reach): 
     sourcePlaces: only(whole.sourcePlaces, sources),
     sourceTraits: only(whole.sourceTraits, sources),
     dependencies: whole.dependencies.filter(
-      ({ path, exported }) => exported === undefined || runsCode || setup?.replace(/^\.\//, "").startsWith(path),
+      ({ path, exported }) =>
+        exported === undefined || runsCode || (setup !== undefined && parseModule(setup).path === path),
     ),
   };
   return { manifest, spareSources, spareVariables };

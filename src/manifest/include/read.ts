@@ -3,8 +3,8 @@
 import { basename } from "node:path";
 import { type Diagnostic, diagnostic } from "../../util/diagnostic.js";
 import { relativePath } from "../../util/paths.js";
+import type { Include } from "../compiled-file.js";
 import type { Loaded } from "../types.js";
-import type { Include } from "./compile.js";
 import { type FindInclude, isFolderName, rootOf } from "./find.js";
 
 /** A project's own files, loaded with no regard to the projects that it includes. */

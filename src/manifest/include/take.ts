@@ -3,9 +3,9 @@
 import { type Diagnostic, diagnostic } from "../../util/diagnostic.js";
 import { unique } from "../../util/json.js";
 import { suggest } from "../../util/text.js";
+import type { Include } from "../compiled-file.js";
 import { duplicatesIn } from "../declarations.js";
 import { actionsOf, type Entry } from "../types.js";
-import type { Include } from "./compile.js";
 import type { Origin } from "./read.js";
 
 /** A project, as reached by one way. Each way has its own policy, so that two includers never get each other's. */
