@@ -60,12 +60,12 @@ test("the verbs and their flags", () => {
     ).sort(),
   ).toEqual([
     "bundle --root --dotenv --json --out --include --server-json --mcp-name --download-url",
-    "call <tool> [key=value...] --root --dotenv --json --input --user --tags --read-only --search --url --header",
+    "call <tool> [key=value...] --root --dotenv --json --input --user --tools --tags --read-only --search --url --header",
     "check --root --dotenv --json --live --clients --strict --github",
     "codegen --root --dotenv --json --check --live",
     "complete <name> <key=value...> --root --dotenv --json --url --header",
     "dev --root --dotenv --port --no-open",
-    "diff <base> --root --json",
+    "diff <base> --root --json --strict",
     "docs --root",
     "import mcp [command...] --root --dotenv --json --url --name --env --header",
     "import openapi <file> --root --json --url --tags --operations --update --into",
@@ -73,10 +73,10 @@ test("the verbs and their flags", () => {
     "import tools <file> --root --json",
     "init <dir> --json",
     "install <client> --root --dotenv --json --print --name --config",
-    "list --root --dotenv --json --tags --read-only --search --url --header",
+    "list --root --dotenv --json --tools --tags --read-only --search --url --header",
     "prompt <name> [key=value...] --root --dotenv --json --input --user --url --header",
     "read <uri> --root --dotenv --json --user --url --header",
-    "serve --root --dotenv --watch --http --port --host --allow-host --allow-origin --allow-unauthenticated --stateless --tags --read-only --search --audit --audit-input --redis",
+    "serve --root --dotenv --watch --http --port --host --allow-host --allow-origin --allow-unauthenticated --stateless --tools --tags --read-only --search --audit --audit-input --redis",
     "test [filter] --root --dotenv --json --junit --live --record --included",
   ]);
 });
@@ -131,6 +131,7 @@ test.each([
   ["openapi", 1],
   ["inferred", 1],
   ["include", 1],
+  ["approvals", 3],
 ])("the fixture of %s passes its own tests", async (name, count) => {
   expect((await toolsheet(join(copyOfFixture(), name), ["test"])).stdout).toContain(`${count} passed, 0 failed`);
 });

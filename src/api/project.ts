@@ -20,7 +20,7 @@ export interface CallOptions {
   user?: Record<string, unknown>;
   /** By question key: a form's values, "accept", "decline", "cancel", the model's text, or a list of root URIs. */
   answers?: Record<string, unknown>;
-  /** The answer to the `confirm` of the entry, and of each tool that it calls. */
+  /** The answer to the `confirm` of the entry, of its steps, and of each tool that it calls. */
   confirm?: boolean;
 }
 

@@ -32,9 +32,10 @@ export async function withClient(options: ClientOptions, use: (client: Client) =
   if (options.header) throw new UsageError("--header goes with --url.");
   const root = findRoot(options.root);
   const client = createClient("legacy");
-  const { dotenv, tags, readOnly, search, user } = options;
+  const { dotenv, tools, tags, readOnly, search, user } = options;
   const flags = [
     dotenv !== undefined && `--dotenv=${dotenv}`,
+    tools && `--tools=${tools}`,
     tags && `--tags=${tags}`,
     readOnly && "--read-only",
     search && "--search",

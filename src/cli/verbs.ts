@@ -44,6 +44,7 @@ const user = option("--user <claims>", "call as this user: a JSON object of clai
 );
 
 const narrowing = [
+  list("--tools <names>", "offer only these tools"),
   list("--tags <names>", "offer only the entries with one of these tags"),
   option("--read-only", "offer only the tools with readOnlyHint"),
   option("--search", "list two tools, which find and call the rest"),
@@ -56,7 +57,13 @@ const header = option(
 
 // A server that is running has been narrowed already, and knows its caller by their token.
 const remote = [
-  option("--url <url>", "use the running server at this address").conflicts(["tags", "readOnly", "search", "user"]),
+  option("--url <url>", "use the running server at this address").conflicts([
+    "tools",
+    "tags",
+    "readOnly",
+    "search",
+    "user",
+  ]),
   header,
 ];
 
@@ -189,7 +196,7 @@ export const VERBS: Verb[] = [
     usage: "diff <base>",
     description: "compare with a git ref or another root, and fail on a breaking change",
     example: "diff origin/main",
-    options: [root, json],
+    options: [root, json, option("--strict", "fail on a weaker confirm, scope or mask too")],
     load: () => import("./diff.js"),
   },
   {

@@ -7,6 +7,7 @@ import { type Dict, mapValues, type Path, pick } from "../util/json.js";
 import { suggest } from "../util/text.js";
 import { createChecker, type StepNames } from "./checker.js";
 import { type CompileContext, templateKey } from "./compiled-file.js";
+import { compileConfirm } from "./confirm.js";
 import { checkStepName, type Masks, masksFor } from "./masks.js";
 import { bindingsFor, traitsOf } from "./syntax.js";
 import { referencesIn, stringsIn } from "./template.js";
@@ -84,7 +85,8 @@ function compileSteps(ctx: CompileContext, path: Path, written: Dict<Dict>, { in
   return mapValues(written, (step, name) => {
     checkStepName(name, masks, under(ctx.report, ...path, name));
     const steps = { all, earlier: all.slice(0, all.indexOf(name)) };
-    return compileAction(ctx, [...path, name], step, { input, masks, steps });
+    const action = compileAction(ctx, [...path, name], step, { input, masks, steps });
+    return { ...action, confirm: compileConfirm(ctx, [...path, name], step.confirm, input, steps) };
   });
 }
 
@@ -121,7 +123,10 @@ export function annotationsOf({ readOnly, idempotent }: Traits, written?: Dict):
 
 /** The paths of the `${user.…}` claims that an entry's templates refer to. */
 export function claimsIn(entry: Entry): string[][] | undefined {
-  const references = referencesIn([entry.confirm, ...actionsOf(entry).map(({ spec }) => spec)]);
+  const references = referencesIn([
+    entry.confirm?.ask,
+    ...actionsOf(entry).map(({ spec, confirm }) => [spec, confirm?.ask]),
+  ]);
   const claims = references.filter(({ path }) => path[0] === "user").map(({ path }) => path.slice(1));
   return claims.length > 0 ? claims : undefined;
 }

@@ -4,8 +4,8 @@ import { canonicalJson, type Dict, mapValues, type Path, pick } from "../util/js
 import { annotationsOf, claimsIn, compileAction, compileCompletions } from "./action.js";
 import { assumeObject, checkSchema } from "./check-schema.js";
 import { checkTest, type WrittenTest } from "./check-test.js";
-import { createChecker } from "./checker.js";
 import type { CompileContext } from "./compiled-file.js";
+import { compileConfirm } from "./confirm.js";
 import { mirroredHeaders } from "./headers.js";
 import { addUriVariables, closeRoot } from "./input.js";
 import { advertise, advertiseInput, promptArguments } from "./listing.js";
@@ -23,7 +23,6 @@ interface Written extends Dict, WrittenPolicy {
   complete?: Dict<Dict>;
   annotations?: Dict;
   list?: Dict;
-  confirm?: string;
   tests?: Dict<WrittenTest>;
   silence?: string[];
   internal?: boolean;
@@ -56,7 +55,7 @@ export function compileEntry(ctx: CompileContext, kind: Kind, name: string, writ
     uri,
     list: written.list && compileAction(ctx, [...path, "list"], written.list, { input: {}, masks }),
     complete: written.complete && compileCompletions(ctx, path, written.complete, within),
-    confirm: written.confirm,
+    confirm: compileConfirm(ctx, path, written.confirm, input.schema),
     cache: readCacheHints(written),
     ...policy,
     internal: written.internal,
@@ -69,7 +68,6 @@ export function compileEntry(ctx: CompileContext, kind: Kind, name: string, writ
   entry.tests =
     written.tests &&
     mapValues(written.tests, (test, title) => checkTest(ctx, [...path, "tests", title], test, entry.action));
-  if (written.confirm) createChecker(ctx, [...path, "confirm"], input.schema).template(written.confirm, [], "never");
 
   if (kind === "tool") describeTool(ctx, path, entry, written, advertiseInput(schema, input, isPortable(ctx, written)));
   else if (kind === "resource") entry.listing[isTemplate ? "uriTemplate" : "uri"] = uri;

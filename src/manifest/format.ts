@@ -35,12 +35,6 @@ const entryLimits = {
   response: size("Bytes of one result. Default 8MiB."),
 };
 
-const confirm: Shape = {
-  ...text("A yes-or-no question that the person must accept before anything runs."),
-  fixFor: (written) =>
-    /^(true|false|yes|no)$/i.test(written) ? "Write the question itself, or leave the key out." : undefined,
-};
-
 const silence = listOf(text(), "The rules of `check --clients` not to report here.");
 const cacheHints = {
   ttlMs: { type: "integer", minimum: 0, description: "How long a client may keep the result. Default 0." },
@@ -48,6 +42,26 @@ const cacheHints = {
 } satisfies Dict<Shape>;
 
 const scope = matching("^[!#-\\[\\]-~]+$", "one scope, with no spaces or quotes");
+
+const question: Shape = {
+  ...text("A yes-or-no question that the person must accept."),
+  fixFor: (written) =>
+    /^(true|false|yes|no)$/i.test(written) ? "Write the question itself, or leave the key out." : undefined,
+};
+const confirm = (description: string): Shape => ({
+  description,
+  anyOf: [
+    question,
+    record(
+      {
+        ask: question,
+        unless: { ...listOf(scope, "A caller who has all of these scopes is not asked."), minItems: 1 },
+      },
+      undefined,
+      ["ask"],
+    ),
+  ],
+});
 
 /** These add up: an entry gets those of `server`, those of its file's `defaults`, and its own. */
 const sharedPolicy = {
@@ -237,7 +251,7 @@ const test = record({
   equals: anything("The whole value. A string is the whole text. Or one of $text, $result and $error."),
   error: text("The call must fail, with this in its error."),
   user: mapOf(anything(), "The caller's claims."),
-  confirm: flag("The answer to the entry's `confirm`."),
+  confirm: flag("The answer to each `confirm` that the call meets."),
   answers: mapOf(anything(), "By key: a form's values, accept, decline, cancel, sampled text, or root URIs."),
   reply: { description: "What stands in for the API or the program.", ...replies },
   replies: mapOf(replies, "What stands in for each source, by its name."),
@@ -278,7 +292,7 @@ export function manifestFormat(syntax: Syntax): Format {
         ...policy,
         silence,
         tests: mapOf(test, "Cases for `toolsheet test`, by name."),
-        confirm,
+        confirm: confirm("A yes-or-no question that the person must accept before anything runs."),
       },
       undefined,
       required,
@@ -332,7 +346,12 @@ export function manifestFormat(syntax: Syntax): Format {
     $defs: {
       schema: { anyOf: [{ $ref: "#/$defs/schemaObject" }, { type: "boolean" }] },
       schemaObject: SCHEMA_OBJECT,
-      action: record(actionFor()),
+      action: record({
+        ...actionFor(),
+        confirm: confirm(
+          "A yes-or-no question that the person must accept before this step. It can quote earlier steps.",
+        ),
+      }),
       ...Object.fromEntries(bindings.map(({ key, shape }) => [key, shape])),
     },
   };

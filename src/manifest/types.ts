@@ -31,9 +31,17 @@ export interface Action {
   };
   /** Set on a step that is known to change nothing. */
   isReadOnly?: boolean;
+  /** A step's own. An entry's is on the entry. */
+  confirm?: Confirm;
   masks?: Mask[];
   /** Set if the masks may pass a value that is not JSON, since it is the author's own or has been through them. */
   mayBeText?: boolean;
+}
+
+/** Asks the person, for every caller who lacks one of the scopes in `unless`. */
+export interface Confirm {
+  ask: string;
+  unless?: string[];
 }
 
 /** Hides the values of `fields` from every caller who lacks one of the scopes in `unless`. */
@@ -137,7 +145,7 @@ export interface Entry {
   complete?: Dict<Action>;
   /** The binding that lists the resources of a template. */
   list?: Action;
-  confirm?: string;
+  confirm?: Confirm;
   cache?: CacheHints;
   headers?: MirroredHeader[];
   tests?: Dict<ManifestTest>;

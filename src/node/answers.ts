@@ -7,7 +7,7 @@ import { asText } from "../util/text.js";
 
 export const EVERY_CAPABILITY = { elicitation: { form: {}, url: {} }, sampling: { tools: {} }, roots: {} };
 
-/** Whether a question is the `confirm` of an entry, or of a tool that it calls. */
+/** Whether a question is the `confirm` of an entry, of a step, or of a tool that it calls. */
 export const isConfirm = (key: string) => key.split("/").at(-1) === CONFIRM_KEY;
 
 /** Turns the short form of an answer into the protocol's. `owner` names what should have held a missing one. */

@@ -7,6 +7,8 @@ import type { Question } from "../outcome.js";
 /** A question, what the client needs for it, and how its answer is read. */
 export interface Asking extends Question {
   needs: Ability;
+  /** What an answer depends on beside the question. It is not sent. */
+  about?: string;
   /** The handler's value, or what is wrong with the answer. */
   read(answer: Dict): { value: unknown } | { problem: string };
 }

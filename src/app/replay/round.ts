@@ -44,6 +44,11 @@ export class MissingCapabilityError extends ToolError {
   }
 }
 
+export function cannotAsk(method: Question["method"], needs: Asking["needs"]): Error {
+  const message = `This call needs an answer to ${method}, which this client cannot give.`;
+  return new MissingCapabilityError(message, CAPABILITY_OF[needs]);
+}
+
 /** One run of a handler: answers the questions that it can from memory, and collects the rest. */
 export class Round {
   readonly #working = new Set<Promise<unknown>>();
@@ -85,7 +90,12 @@ export class Round {
    * Gives the answer if it is known, and otherwise notes the question and rejects. `within` is the work that asks. A first
    * request may bring answers along; with `strict`, an answer counts only if we did send its question.
    */
-  ask(given: string, { needs, read, ...question }: Asking, within: Journal, strict = false): Promise<unknown> {
+  ask(
+    given: string,
+    { needs, read, about = "", ...question }: Asking,
+    within: Journal,
+    strict = false,
+  ): Promise<unknown> {
     if (typeof given !== "string") throw new TypeError('A question\'s first argument is its key, such as "name".');
     const { run } = this;
     // A key that is used again, as in a loop, is another question.
@@ -94,7 +104,7 @@ export class Round {
     run.used.add(key);
     within.noteQuestion(key);
     const { asked, round } = run.memory;
-    const fingerprint = digest(canonicalJson(question));
+    const fingerprint = digest(canonicalJson(question) + about);
     const earlier = own(asked, key);
     const wasAsked = earlier?.question === fingerprint;
     if (wasAsked && "value" in earlier) return Promise.resolve(structuredClone(earlier.value));
@@ -109,8 +119,7 @@ export class Round {
       }
       run.fault ??= { failure: "bad-answer", message: `The answer to "${key}" is invalid: ${reading.problem}` };
     } else if (!isAble(run.requester.capabilities, needs)) {
-      const message = `This call needs an answer to ${question.method}, which this client cannot give.`;
-      return quietRejection(new MissingCapabilityError(message, CAPABILITY_OF[needs]));
+      return quietRejection(cannotAsk(question.method, needs));
     } else if (round >= MAX_ROUNDS) {
       const message = `Still asking "${key}" after ${MAX_ROUNDS} rounds. A question must be the same in every run: put what varies in ctx.once.`;
       run.fault ??= { failure: "failed", message };

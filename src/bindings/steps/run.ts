@@ -9,6 +9,7 @@ import { conceal } from "../../app/value/conceal.js";
 import { data, dataOf } from "../../app/value/value.js";
 import { referencesIn } from "../../manifest/template.js";
 import { type Dict, objectOf } from "../../util/json.js";
+import { approval, demandAsking } from "./confirm.js";
 import { explain, type Progress } from "./explain.js";
 import { referredTo, scopeFrom } from "./references.js";
 
@@ -21,6 +22,7 @@ export async function stepsHandler(bound: BindContext<Connection>): Promise<Hand
     index,
     action,
     run: bound.stepOf(action),
+    approve: approval(action, bound),
     references: referencesIn(action.spec).filter(({ path }) => path[0] === "steps"),
   }));
 
@@ -43,7 +45,9 @@ export async function stepsHandler(bound: BindContext<Connection>): Promise<Hand
         const { method, params, requester, route, sent, uri, trace, observed, deadline, background } = call;
         const paging = call.paging && { ...call.paging, steps: [...call.paging.steps, step.index] };
         const shared = { method, params, requester, route, sent, uri, trace, observed, deadline, background, paging };
-        const outcome = await step.run({ ...shared, input, steps: earlier, writes, round, transactions, parent: call });
+        const own = { ...shared, input, steps: earlier, writes, round, transactions, parent: call };
+        await step.approve?.(own, values);
+        const outcome = await step.run(own);
         round.throwIfInterrupted();
         return "value" in outcome ? conceal(dataOf(outcome.value), bound.secrets) : null;
       },
@@ -51,6 +55,7 @@ export async function stepsHandler(bound: BindContext<Connection>): Promise<Hand
   }
 
   return async (_input, context, call) => {
+    demandAsking(steps, call);
     const values: [string, unknown][] = [];
     const progress: Progress = {
       nestedTool: call.parent && bound.entry.name,

@@ -135,10 +135,11 @@ export class ActionTypes {
 
     const visible = new Map(earlier ?? steps);
     const follow = (reference: Reference) => this.#follow(reference, input, visible);
-    for (const [text, inner] of earlier ? stringsIn(action.spec) : []) {
+    const templates = { [action.binding]: action.spec, confirm: action.confirm?.ask };
+    for (const [text, inner] of earlier ? stringsIn(templates, path) : []) {
       for (const reference of referencesOf(parseTemplate(text)).filter(({ path: [scope] }) => scope === "steps")) {
         const { finding } = follow(reference);
-        if (finding) report(inner, { ...finding, atText: reference.text });
+        if (finding) this.reportFor(entry)(inner, { ...finding, atText: reference.text });
       }
     }
     const binding = this.syntax.bindings.find(({ key }) => key === action.binding);

@@ -7,6 +7,8 @@ export interface Difference {
   breaking: boolean;
   /** It counts as breaking because it could not be shown to be safe. */
   undecided?: true;
+  /** It lets some caller past a protection that held them before. */
+  weakens?: true;
 }
 
 export const undecided = (path: string, change: string): Difference => ({

@@ -75,7 +75,6 @@ function diffEntry(before: Entry, after: Entry, was: Policy, is: Policy): Differ
     ...diffField("uri", before.uri, after.uri, true),
     ...diffField("as", before.as, after.as, true),
     ...diffPolicies(was, is),
-    ...diffField("confirm", before.confirm, after.confirm, !was.asks),
     ...features.extensions
       .flatMap(({ isBreaking = {} }) => Object.entries(isBreaking))
       .flatMap(([key, breaks]) =>

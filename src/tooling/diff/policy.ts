@@ -3,15 +3,14 @@
 import { type Action, type Entry, type Manifest, toolsByName } from "../../manifest/types.js";
 import { unique } from "../../util/json.js";
 import type { Rate } from "../../util/units.js";
+import { type Confirms, confirmsOf, diffConfirms } from "./confirms.js";
 import { type Difference, describeChange, diffField } from "./difference.js";
 
 export interface Policy {
   scopes: string[];
   /** By masked field, the scopes that reveal it, or null if none do. */
   masks: Map<string, string[] | null>;
-  /** By tool, the `confirm` of each tool that it calls. */
-  confirms: Map<string, string>;
-  asks: boolean;
+  confirms: Confirms;
   rateLimit?: string;
   middleware?: string[];
 }
@@ -40,8 +39,7 @@ export function policyReader({ entries }: Pick<Manifest, "entries">): (entry: En
     return {
       scopes: unique(all.flatMap(({ scopes = [] }) => scopes)),
       masks,
-      confirms: new Map(all.slice(1).flatMap(({ name, confirm }) => (confirm ? [[name, confirm]] : []))),
-      asks: all.some(({ confirm }) => confirm),
+      confirms: confirmsOf(all),
       rateLimit: describeRate(entry.rateLimit),
       // The path to an included project differs from copy to copy, and its name does not.
       middleware: entry.middleware?.map((reference, index) => {
@@ -53,13 +51,15 @@ export function policyReader({ entries }: Pick<Manifest, "entries">): (entry: En
 }
 
 function diffMasks(before: Policy["masks"], after: Policy["masks"]): Difference[] {
-  return unique([...before.keys(), ...after.keys()]).flatMap((field) => {
+  return unique([...before.keys(), ...after.keys()]).flatMap((field): Difference | Difference[] => {
     const [was, is] = [before.get(field), after.get(field)];
     if (!describeChange(was, is)) return [];
-    if (is === undefined) return { path: "mask", message: `no longer hides "${field}"`, breaking: false };
+    if (is === undefined)
+      return { path: "mask", message: `no longer hides "${field}"`, breaking: false, weakens: true };
     const message = `now hides "${field}" from ${is ? `callers without ${is.join(" ")}` : "every caller"}`;
     const hidesMore = was === undefined || (was !== null && (is === null || is.some((scope) => !was.includes(scope))));
-    return { path: "mask", message, breaking: hidesMore };
+    const showsMore = is !== null && was !== undefined && (was === null || was.some((scope) => !is.includes(scope)));
+    return { path: "mask", message, breaking: hidesMore, ...(showsMore && { weakens: true }) };
   });
 }
 
@@ -67,13 +67,18 @@ export function diffPolicies(before: Policy, after: Policy): Difference[] {
   const scopes = (a: Policy, b: Policy, verb: string, breaking: boolean) =>
     a.scopes
       .filter((scope) => !b.scopes.includes(scope))
-      .map((scope) => ({ path: "scopes", message: `${verb} "${scope}"`, breaking }));
+      .map(
+        (scope): Difference => ({
+          path: "scopes",
+          message: `${verb} "${scope}"`,
+          breaking,
+          ...(!breaking && { weakens: true }),
+        }),
+      );
   return [
     ...scopes(after, before, "now include", true),
     ...scopes(before, after, "no longer include", false),
-    ...unique([...before.confirms.keys(), ...after.confirms.keys()]).flatMap((tool) =>
-      diffField(`confirm of ${tool}`, before.confirms.get(tool), after.confirms.get(tool), !before.asks),
-    ),
+    ...diffConfirms(before.confirms, after.confirms),
     ...diffMasks(before.masks, after.masks),
     ...diffField("rateLimit", before.rateLimit, after.rateLimit),
     ...diffField("middleware", before.middleware, after.middleware),

@@ -1,8 +1,16 @@
 // The reference that `toolsheet docs` prints. It holds what a caller or an operator needs, and no binding.
 
 import { secretVariables } from "../../app/credentials.js";
-import { type Entry, KINDS, type Kind, type Manifest, mustBeSet, type Variable } from "../../manifest/types.js";
-import { type Dict, valueAt } from "../../util/json.js";
+import {
+  type Confirm,
+  type Entry,
+  KINDS,
+  type Kind,
+  type Manifest,
+  mustBeSet,
+  type Variable,
+} from "../../manifest/types.js";
+import { type Dict, unique, valueAt } from "../../util/json.js";
 import { plural } from "../../util/text.js";
 import { code, heading, inline, listItem, prose } from "./markdown.js";
 import { anchorOf, SchemaWriter } from "./schema.js";
@@ -30,7 +38,17 @@ function variableItem([name, variable]: [string, Variable], secrets: string[]): 
   return listItem(`${code(name)} (${notes.join(", ")})`, variable.description);
 }
 
-function factsOf({ listing, scopes = [], tags = [], rateLimit, confirm, as, settings }: Entry): string[] {
+function confirmationOf({ confirm, action }: Entry): string {
+  const asked = (when: string, given?: Confirm) => {
+    const exception = given?.unless ? `, unless the caller has ${given.unless.map(code).join(" and ")}` : "";
+    return given ? `the person is asked ${when}${exception}` : [];
+  };
+  const ofSteps = Object.values(action.steps ?? {}).flatMap((step) => asked("during the call", step.confirm));
+  return unique([asked("first", confirm), ...ofSteps].flat()).join("; ");
+}
+
+function factsOf(entry: Entry): string[] {
+  const { listing, scopes = [], tags = [], rateLimit, as, settings } = entry;
   const hints = Object.entries(HINTS).flatMap(([hint, [whenTrue, whenFalse]]) => {
     const value = valueAt(listing, ["annotations", hint]);
     return value === undefined ? [] : value ? whenTrue : whenFalse;
@@ -43,7 +61,7 @@ function factsOf({ listing, scopes = [], tags = [], rateLimit, confirm, as, sett
     Scopes: scopes.map(code).join(", "),
     Tags: tags.map(code).join(", "),
     "Rate limit": rateLimit && `${plural(rateLimit.calls, "call")} in ${rateLimit.seconds} s`,
-    Confirmation: confirm && "the person is asked first",
+    Confirmation: confirmationOf(entry),
     Task: settings?.task,
     "Called by": settings?.viewOnly && "views only",
     "Result format": as?.toUpperCase(),
