@@ -74,6 +74,9 @@ test("the verbs and their flags", () => {
     "init <dir> --json",
     "install <client> --root --dotenv --json --print --name --config",
     "list --root --dotenv --json --tools --tags --read-only --search --url --header",
+    "list --root --dotenv --json --tags --read-only --search --url --header",
+    "login [source] --root --dotenv --json --no-open",
+    "logout [source] --root --dotenv --json",
     "prompt <name> [key=value...] --root --dotenv --json --input --user --url --header",
     "read <uri> --root --dotenv --json --user --url --header",
     "serve --root --dotenv --watch --http --port --host --allow-host --allow-origin --allow-unauthenticated --stateless --tools --tags --read-only --search --audit --audit-input --redis",
@@ -132,6 +135,7 @@ test.each([
   ["inferred", 1],
   ["include", 1],
   ["approvals", 3],
+  ["login", 3],
 ])("the fixture of %s passes its own tests", async (name, count) => {
   expect((await toolsheet(join(copyOfFixture(), name), ["test"])).stdout).toContain(`${count} passed, 0 failed`);
 });

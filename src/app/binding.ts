@@ -7,6 +7,7 @@ import type { Finding } from "../util/diagnostic.js";
 import type { Dict } from "../util/json.js";
 import type { Call, Next } from "./call.js";
 import type { Door } from "./effects/door.js";
+import type { Login } from "./login.js";
 import type { CallTool } from "./nested.js";
 import type { Redactor } from "./redact.js";
 import type { Value } from "./value/value.js";
@@ -71,11 +72,17 @@ export interface Connection {
   probe(signal: AbortSignal): Promise<unknown>;
   /** Under `SourceContext.isRehearsal`, undoes the writes made since it was last called. */
   undo?(): Promise<void>;
+  /** Set if it acts as the person who runs the server. */
+  readonly login?: Login;
   close(): unknown;
 }
 
 /** What a source is given when it opens. Its spec can refer only to the environment, which `scope` holds. */
 export interface SourceContext extends ProjectPaths {
+  /** Absent for a request that has no source. */
+  name?: string;
+  /** The project that is served, which may have included the source's own. */
+  served?: ProjectPaths;
   scope: Scope;
   secrets: Secrets;
   /** Set for tests, whose SQL writes are undone. */

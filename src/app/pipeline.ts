@@ -12,6 +12,7 @@ import { csv } from "./stages/csv.js";
 import { cursor } from "./stages/cursor.js";
 import { deadline } from "./stages/deadline.js";
 import { decimals } from "./stages/decimals.js";
+import { login } from "./stages/login.js";
 import { mask } from "./stages/mask.js";
 import { maskAgain } from "./stages/mask-again.js";
 import { maskErrors } from "./stages/mask-errors.js";
@@ -45,6 +46,7 @@ export function operationPipeline(operation: Operation, context: StageContext, a
     ...at("admit"), // Tasks: refuses a client that cannot take one, and makes one of a call that has paused.
     replay, // Opens the state of an earlier round, and seals it again if the call pauses.
     rateLimit, // Counts only valid calls, and a call of several rounds only once.
+    login, // Waits for a login that the person has just agreed to, which takes longer than a call may.
     deadline, // Starts the clock.
     csv, // Writes the rows as text, after middleware has seen them as data.
     ...at("value"), // Views: notes the rows that are about to become text.

@@ -1,9 +1,11 @@
 // A server may include other projects. The code and the templates of each see only that project's own names.
 
 import type { Env } from "../api/context.js";
+import type { Manifest } from "../manifest/types.js";
 import { type Entry, mustBeSet, type Project } from "../manifest/types.js";
 import { UserError } from "../util/errors.js";
 import { lazy } from "../util/memoize.js";
+import type { SourceContext } from "./binding.js";
 import type { AllTools } from "./catalog.js";
 
 /** The server starts without a variable that only entries left out by `only` need. Reading one then fails. */
@@ -18,6 +20,14 @@ export function envOf(project: Project | undefined, all: Env): Env {
     else if (mustBeSet(variable)) Object.defineProperty(env, name, { get: fail });
   }
   return Object.freeze(env) as Env;
+}
+
+/** A source has the paths and variables of the project that declares it. */
+export function placeOfSource(manifest: Manifest, name: string, env: Env): Omit<SourceContext, "secrets"> {
+  const project = manifest.included?.find((each) => Object.values(each.sources).includes(name));
+  const { root, dotenv } = project?.manifest ?? manifest;
+  const served = { root: manifest.root, dotenv: manifest.dotenv };
+  return { name, root, dotenv, served, scope: { input: {}, env: envOf(project, env) } };
 }
 
 export function toolsOf(project: Project | undefined, allTools: AllTools): AllTools {

@@ -5,6 +5,7 @@ import type { Stage } from "./call.js";
 import type { AllTools } from "./catalog.js";
 import type { ProjectContext } from "./context.js";
 import type { Log } from "./log.js";
+import type { Login } from "./login.js";
 import type { Redactor } from "./redact.js";
 import type { Seal } from "./replay/seal.js";
 import type { MakePresenter } from "./results/presenter.js";
@@ -39,6 +40,8 @@ export interface StageContext {
   projectOf(included?: Project): ProjectContext;
   importHandler: ImportHandler;
   allTools: AllTools;
+  /** By the name of each source that acts as the person. */
+  logins: Map<string, () => Promise<Login | undefined>>;
 }
 
 /** Makes an operation's stage, or nothing if the operation has no use for it. */

@@ -15,11 +15,12 @@ import { Door } from "./effects/door.js";
 import { resolveEnv, variableReader } from "./env.js";
 import type { Hooks, StagesAt } from "./extension.js";
 import type { Log } from "./log.js";
+import { loginSources } from "./login.js";
 import { type Narrowing, narrow } from "./narrow.js";
 import { toolCaller } from "./nested.js";
 import { createOperations, limitsOf } from "./operations.js";
 import { requestPipeline } from "./pipeline.js";
-import { envOf, toolsOf } from "./project-view.js";
+import { envOf, placeOfSource, toolsOf } from "./project-view.js";
 import type { Redactor } from "./redact.js";
 import { Seal, STATE_KEY } from "./replay/seal.js";
 import { nestedPresenter } from "./results/nested.js";
@@ -92,12 +93,12 @@ export async function openVersion(
   }
 
   const isRehearsal = canned && server.settings.testRollback !== false;
-  const sources = new Sources(manifest.sources, bindings, (name) => {
-    const project = included.find((each) => Object.values(each.sources).includes(name));
-    const { root, dotenv } = project?.manifest ?? manifest;
-    return { root, dotenv, scope: { input: {}, env: envOf(project, env) }, secrets: redactor, isRehearsal };
-  });
-  const door = new Door(sources.open, flags.readOnly === true, canned);
+  const sources = new Sources(manifest.sources, bindings, (name) => ({
+    ...placeOfSource(manifest, name, env),
+    secrets: redactor,
+    isRehearsal,
+  }));
+  const door = new Door(sources.open, flags.readOnly === true, canned, redactor);
   const sourcesFor =
     (names: Dict<string>): ProjectContext["sourcesFor"] =>
     (call, context, loan) => {
@@ -128,11 +129,14 @@ export async function openVersion(
       sourcesFor: Object.keys(names).length > 0 ? sourcesFor(names) : undefined,
     };
   });
+  const logins = new Map(
+    loginSources(manifest, env).map((name) => [name, async () => (await sources.open(name)).login]),
+  );
   const running = new Running(previous?.running);
   const stagesAt: StagesAt = (place) => hooks.flatMap(({ stages }) => stages?.[place] ?? []);
   const { bindingOf, pipelineOf } = createOperations(
     { manifest, bindings, sources, door, stagesAt },
-    { server, redactor, log, store, seal, running, projectOf, importHandler, allTools },
+    { server, redactor, log, store, seal, running, projectOf, importHandler, allTools, logins },
   );
 
   const exposureRules = hooks.flatMap(({ exposure }) => exposure ?? []);

@@ -1,4 +1,3 @@
-import { spawn } from "node:child_process";
 import { Redactor } from "../app/redact.js";
 import { hasRecord, RECORD_FILE } from "../manifest/infer/record.js";
 import { loadManifest } from "../manifest/load.js";
@@ -16,6 +15,7 @@ import { ProjectState } from "../tooling/playground/state.js";
 import { recordTypes } from "../tooling/record/index.js";
 import { hasErrors } from "../util/diagnostic.js";
 import { messageOf } from "../util/errors.js";
+import { openBrowser } from "./open-browser.js";
 import type { CommonOptions } from "./output.js";
 
 interface Options extends CommonOptions {
@@ -59,19 +59,6 @@ async function rerecord(paths: ProjectPaths): Promise<string> {
   fault = `${RECORD_FILE} may be out of date:\n${fault}`;
   console.error(fault);
   return fault;
-}
-
-function openBrowser(url: string): void {
-  const openers: Partial<Record<NodeJS.Platform, string[]>> = {
-    darwin: ["open"],
-    win32: ["rundll32", "url.dll,FileProtocolHandler"],
-  };
-  const [program = "xdg-open", ...args] = openers[process.platform] ?? [];
-  const giveUp = () => console.error(`toolsheet: ${program} opened no browser, so open the address above yourself`);
-  spawn(program, [...args, url], { stdio: "ignore", detached: true })
-    .on("error", giveUp)
-    .on("exit", (status) => status && giveUp())
-    .unref();
 }
 
 export default async function dev(options: Options): Promise<number> {

@@ -1,11 +1,11 @@
 import type { App } from "../app/app.js";
 import { variableReader } from "../app/env.js";
 import { authOf, keyWarnings } from "../node/auth/settings.js";
-import { createEndpoint } from "../node/endpoint.js";
+import { createEndpoint, whyUnserved } from "../node/endpoint.js";
 import { listen } from "../node/http.js";
-import { isLoopback } from "../node/origins.js";
 import type { Listener } from "../node/run.js";
 import { UsageError } from "../util/errors.js";
+import { isLoopback } from "../util/secure-url.js";
 
 export interface HttpOptions {
   port?: number;
@@ -26,6 +26,9 @@ const UNREAD_REDIS =
 
 export async function serveHttp(app: App, options: HttpOptions): Promise<Listener> {
   const { host = "127.0.0.1", port = 3000, allowHost = [], allowOrigin, stateless } = options;
+  const isPrivate = isLoopback(host) && allowHost.length === 0 && !allowOrigin?.length;
+  const unshared = whyUnserved(app.current, isPrivate);
+  if (unshared) throw new UsageError(unshared);
   const auth = authOf(app.current);
   // With `--allow-host` there is a proxy in front, so a reload that loses `auth` would let everybody in.
   const isExposed = !isLoopback(host) || (auth !== undefined && allowHost.length > 0);
@@ -36,7 +39,7 @@ export async function serveHttp(app: App, options: HttpOptions): Promise<Listene
     );
   }
   const allowed = { allowHosts: [host, ...allowHost], allowOrigins: allowOrigin };
-  const endpoint = createEndpoint(app, { ...allowed, stateless }, requiresAuth);
+  const endpoint = createEndpoint(app, { ...allowed, stateless }, { requiresAuth, isPrivate });
   const listener = await listen(endpoint, { host, port, grace: () => app.manifest.server.grace });
   for (const warning of auth ? keyWarnings(auth) : []) console.error(`toolsheet: ${warning}`);
   if (!app.store.redis && (await variableReader(app.manifest, {}))("TOOLSHEET_REDIS"))

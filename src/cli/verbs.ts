@@ -193,6 +193,20 @@ export const VERBS: Verb[] = [
     load: () => import("./complete.js"),
   },
   {
+    usage: "login [source]",
+    description: "log in to a source that acts as you, or to each that has no login yet",
+    example: "login github",
+    options: [root, dotenv, json, option("--no-open", "do not open the browser")],
+    load: () => import("./login.js"),
+  },
+  {
+    usage: "logout [source]",
+    description: "remove and revoke the login of a source, or of each",
+    example: "logout github",
+    options: [root, dotenv, json],
+    load: () => import("./logout.js"),
+  },
+  {
     usage: "diff <base>",
     description: "compare with a git ref or another root, and fail on a breaking change",
     example: "diff origin/main",

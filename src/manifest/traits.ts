@@ -53,6 +53,8 @@ export interface Traits extends Needs {
 export interface SourceTraits extends Needs {
   /** It needs the token that the caller signed in with. */
   tradesToken?: boolean;
+  /** It acts as the person who logged in, if these settings are complete. */
+  login?: Record<string, unknown>;
   /** The keys that it reads from a test's canned reply. */
   replyKeys?: string[];
   /** Packages that it may load, and that a bundle carries only if the project depends on them. */

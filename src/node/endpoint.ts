@@ -1,5 +1,6 @@
 import type { App } from "../app/app.js";
 import { type Caller, mayUse, type Requester } from "../app/call.js";
+import { whyNotShared } from "../app/login.js";
 import type { Version } from "../app/version.js";
 import { NO_BATCHES } from "../mcp/batch.js";
 import { mayFollow, urisToListenFor } from "../mcp/both-eras.js";
@@ -31,8 +32,16 @@ interface Options extends Allowed {
   stateless?: boolean;
 }
 
+/** What is known of who can reach an endpoint. */
+interface Reach {
+  requiresAuth?: boolean;
+  /** Set if it listens on loopback, and lets in no other host or origin. */
+  isPrivate?: boolean;
+}
+
 /** `/mcp` for both eras, and `/health`, as a web-standard handler. */
-export function createEndpoint(app: App, { stateless, ...allowed }: Options, requiresAuth = false): Endpoint {
+export function createEndpoint(app: App, { stateless, ...allowed }: Options, reach: Reach = {}): Endpoint {
+  const { requiresAuth, isPrivate } = reach;
   const whyForeign = foreignCheck(allowed);
   const legacy = stateless ? statelessEndpoint(app) : legacyEndpoint(app);
   const modern = modernEndpoint(app);
@@ -83,6 +92,8 @@ export function createEndpoint(app: App, { stateless, ...allowed }: Options, req
 
   async function serveMcp(request: Request): Promise<Response> {
     if (!["POST", "GET", "DELETE"].includes(request.method)) return refusal(405, "Use POST, GET or DELETE.");
+    const unshared = whyUnserved(app.current, isPrivate);
+    if (unshared) return refusal(503, unshared);
     const gate = await currentGate();
     const caller = await identify(request, gate);
     if (caller && !("claims" in caller)) return caller;
@@ -153,6 +164,10 @@ export function createEndpoint(app: App, { stateless, ...allowed }: Options, req
     },
   };
 }
+
+/** With `auth`, a server is for others wherever it listens. A reload may change the answer. */
+export const whyUnserved = ({ manifest, env }: Version, isPrivate = false) =>
+  isPrivate && !manifest.auth ? undefined : whyNotShared(manifest, env);
 
 /** Undefined if the body is over the limit, which is found without reading further. */
 async function readBody(request: Request, maxBytes: number): Promise<Buffer | undefined> {

@@ -1,4 +1,5 @@
 import { UserError } from "../util/errors.js";
+import { isLoopback } from "../util/secure-url.js";
 import { clip } from "../util/text.js";
 
 export interface Allowed {
@@ -7,8 +8,6 @@ export interface Allowed {
   /** Origins whose pages may call, beside loopback; `*` for any. */
   allowOrigins?: string[];
 }
-
-export const isLoopback = (hostname: string) => /^(localhost|127(\.\d{1,3}){3}|\[::1\]|::1)$/i.test(hostname);
 
 export const hostnameOf = (host: string) => host.replace(/:\d+$/, "").toLowerCase();
 

@@ -2,8 +2,8 @@ import { accessSync, constants, readFileSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import { UserError } from "../util/errors.js";
 import { isInside } from "../util/paths.js";
+import { replaceFile } from "../util/replace-file.js";
 import { readText } from "../util/text.js";
-import { replaceFile } from "./replace-file.js";
 
 const BOM = "\ufeff";
 

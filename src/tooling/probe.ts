@@ -1,11 +1,13 @@
 import type { App } from "../app/app.js";
 import { Deadline } from "../app/deadline.js";
+import { LoginNeeded } from "../app/login.js";
 import { actionsOf } from "../manifest/types.js";
 import { type Diagnostic, diagnostic, type Place } from "../util/diagnostic.js";
 import { messageOf, ProbeError } from "../util/errors.js";
 
 const PROBE_MS = 15_000;
 export const DOWN = { code: "source-down", hint: "Check its address and credentials, and that it is running." };
+const NO_LOGIN = { code: "no-login", severity: "warning" } as const;
 
 /** Reaches each source, and asks each binding whether it could run. */
 export async function probe({ current, redactor }: App): Promise<Diagnostic[]> {
@@ -19,6 +21,12 @@ export async function probe({ current, redactor }: App): Promise<Diagnostic[]> {
       await deadline.race(async () => work(deadline.signal));
       return true;
     } catch (error) {
+      if (error instanceof LoginNeeded) {
+        found.push(
+          diagnostic(place, { ...NO_LOGIN, message: redactor.text(error.reason), hint: `To try it, ${error.fix}.` }),
+        );
+        return false;
+      }
       const finding = error instanceof ProbeError ? error.finding : failure;
       found.push(diagnostic(place, { ...finding, message: redactor.text(`${name}: ${messageOf(error)}`) }));
       return false;

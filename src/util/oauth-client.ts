@@ -51,6 +51,17 @@ export async function introspect(client: Client, token: string): Promise<IssuerA
   );
 }
 
+export async function requestDeviceCode(client: Client, parameters: Dict<string>): Promise<IssuerAnswer> {
+  return ask(client, (oauth, from, options) => oauth.deviceAuthorizationRequest(...from, parameters, options));
+}
+
+export async function revoke(client: Client, token: string, kind: string): Promise<IssuerAnswer> {
+  const additionalParameters = { token_type_hint: kind };
+  return ask(client, (oauth, from, options) =>
+    oauth.revocationRequest(...from, token, { ...options, additionalParameters }),
+  );
+}
+
 /** The arguments that each of the library's requests starts with. */
 type From = [Library.AuthorizationServer, Library.Client, Library.ClientAuth];
 type Options = Library.HttpRequestOptions<"POST", URLSearchParams>;

@@ -17,6 +17,8 @@ export const BUILD: string = build.id;
 export const HOOKS_SOURCE: string = build.hooks;
 /** Whether toolsheet has the process to itself, and is not a library in someone's app. */
 export const IS_COMMAND = typeof nativeImport !== "undefined";
+/** The script that started this copy, if it is part of a project's bundle. */
+export const BUNDLE_SCRIPT: string | undefined = Reflect.get(globalThis, Symbol.for("toolsheet.bundle"));
 
 /** The exports of `index.ts`, which fills this in. A handler gets them for `"toolsheet"`. */
 export const runningApi = {};

@@ -15,8 +15,8 @@ const examples = [...readDoc("docs/diagnostics.md").matchAll(/^- `([\w-]+)`(.*(?
 const LIMIT = { name: "limit", in: "query", required: true, schema: { type: "integer" } };
 const manifestOf = (example) => IN_WORDS[example] ?? example.replace(/^```yaml|^`|`+$/g, "");
 
-// These need a server or a record of types, so the tests of `settings` and of `codegen --live` show them.
-const SHOWN_ELSEWHERE = ["unguarded-rows", "bad-record", "stale-record", "wrong-type"];
+// These need a server or a record of types, so the tests of `settings`, `login` and `codegen --live` show them.
+const SHOWN_ELSEWHERE = ["unguarded-rows", "bad-record", "stale-record", "wrong-type", "no-login"];
 test.each(examples.filter(([code]) => !SHOWN_ELSEWHERE.includes(code)))(
   "the example of %s gives that code alone",
   async (code, example) => {

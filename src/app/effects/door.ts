@@ -6,8 +6,11 @@ import { actionsOf, type Mask, maskedFields } from "../../manifest/types.js";
 import { type Effect, InDoubtError } from "../../util/errors.js";
 import { type Dict, own } from "../../util/json.js";
 import type { Call } from "../call.js";
+import { LoginNeeded } from "../login.js";
+import type { Redactor } from "../redact.js";
 import { perform } from "../replay/perform.js";
 import { refuseAfterHiddenRead } from "../value/lend.js";
+import { askToLogIn } from "./ask-login.js";
 import { journalOf, roundOf, transactionsOf } from "./frame.js";
 import { type Begin, OpenTransaction, type Transactions } from "./transaction.js";
 
@@ -53,6 +56,7 @@ export class Door {
     private readonly connect: (source: string) => Promise<unknown>,
     private readonly isReadOnly: boolean,
     private readonly canned?: CannedReplies,
+    private readonly redactor?: Redactor,
   ) {}
 
   /** A source, unless a test answers for all of it. */
@@ -83,6 +87,12 @@ export class Door {
     });
   }
 
+  /** Throws a source's error. If that is for want of a login, it first stops the call to ask for one, where it can. */
+  async fail(call: Call, error: unknown): Promise<never> {
+    if (error instanceof LoginNeeded && !this.canned) await askToLogIn(call, error, this.redactor);
+    throw error;
+  }
+
   /** Runs `work` in a transaction, or in a savepoint if one is open. `work` is given the transactions to pass on. */
   transact<Session, T>(
     call: Call,
@@ -101,7 +111,7 @@ export class Door {
 
   async #deliver<Reply>(call: Call, request: SourceRequest<Reply>): Promise<Reply> {
     const { what, writes, transaction, effectOf = () => "ran" } = request;
-    if (!writes) return this.#fetch(call, request, () => {});
+    if (!writes) return this.#fetch(call, request, () => {}).catch((error) => this.fail(call, error));
     const end = transaction ? undefined : call.writes.begin(what);
     let noted: Effect | undefined;
     try {
@@ -119,7 +129,9 @@ export class Door {
       // Nobody waited to hear how a request ended that was cut off with its call.
       end?.(noted ?? (isInDoubt || call.deadline?.hasEnded ? "unknown" : undefined));
       if (isInDoubt && transaction) call.writes.add(what, "unknown");
-      throw error;
+      // The run after a login sends the request again.
+      if (noted) throw error;
+      return this.fail(call, error);
     }
   }
 

@@ -5,6 +5,7 @@ import { own } from "../../util/json.js";
 import type { Call } from "../call.js";
 import { inFrame, journalOf, knownTransactions, roundOf } from "../effects/frame.js";
 import type { OpenTransaction, Transactions } from "../effects/transaction.js";
+import { LoginNeeded } from "../login.js";
 import { hasWritten, type Item, type Journal } from "./journal.js";
 import { restoreError, storeError } from "./stored-error.js";
 
@@ -83,6 +84,8 @@ export async function perform<T>(call: Call, work: Request<T> | Piece<T>): Promi
       remember({ value });
       return value;
     } catch (error) {
+      // Such a request was not sent, and the run after the login must send it.
+      if (error instanceof LoginNeeded && round.isInterrupted) throw error;
       if (journal.isRecording || writes) remember({ error: storeError(error, call.writes.explanationOf(error)) });
       throw error;
     }

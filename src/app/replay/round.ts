@@ -24,6 +24,8 @@ interface Run {
   /** The keys of the questions that this run has come to, and of those that have no answer yet. */
   used: Set<string>;
   open: Map<string, Question>;
+  /** The prefixes of the work that an `askForAll` has stopped. */
+  waiting: string[];
   turns: Turns;
   /** How many outcomes this run has had. */
   outcomes: number;
@@ -68,6 +70,7 @@ export class Round {
       memory,
       used: new Set(),
       open: new Map(),
+      waiting: [],
       turns: new Turns(),
       outcomes: 0,
       startedAt: Date.now(),
@@ -129,6 +132,19 @@ export class Round {
     }
     within.stop();
     return quietRejection(new ToolError(`The handler will run again when "${key}" is answered.`));
+  }
+
+  /** Stops for a question that is sent once, however many parts of the call need it. A stage reads its answer. */
+  askForAll(key: string, { method, params }: Question, within: Journal): void {
+    this.run.memory.asked[key] = { question: "" };
+    this.run.open.set(key, { method, params });
+    this.run.waiting.push(this.journal.prefix);
+    within.stop();
+  }
+
+  /** Whether an earlier run stopped for this `askForAll`. */
+  hasAsked(key: string): boolean {
+    return Object.hasOwn(this.run.memory.asked, key) && !this.run.open.has(key);
   }
 
   /** The place of a new outcome among all of the call's. */
@@ -205,11 +221,11 @@ export class Round {
 
   /** Whether a question or a pause has stopped this run. If so, what the handler returns or throws is ignored. */
   get isInterrupted(): boolean {
-    const { fault, lifetime, open } = this.run;
+    const { fault, lifetime, open, waiting } = this.run;
     return (
       fault !== undefined ||
       (lifetime !== undefined && this.heedsPause) ||
-      (open.size > 0 && [...open.keys()].some((key) => key.startsWith(this.journal.prefix)))
+      (open.size > 0 && [...open.keys(), ...waiting].some((key) => key.startsWith(this.journal.prefix)))
     );
   }
 

@@ -8,7 +8,7 @@ import { clip } from "../../util/text.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
 import { basicAuthorization, headersOfUrl } from "./basic.js";
 import { Credentials } from "./credentials.js";
-import type { Tokens } from "./oauth.js";
+import type { TokenSource } from "./oauth.js";
 import { encodeHeaders, encodePairs, fillHeaders, type HttpRequest } from "./request.js";
 import { type RetryTerms, retrier } from "./retry.js";
 import { discard, type Hop, httpUrl, type Reply, send, sendHop, type Terms } from "./send.js";
@@ -67,7 +67,7 @@ export class HttpClient implements Connection {
     return this.#sendWith(this.#credentials.tokensFor(terms.requester), request, terms);
   }
 
-  async #sendWith(tokens: Tokens | undefined, request: HttpRequest, terms: CallTerms) {
+  async #sendWith(tokens: TokenSource | undefined, request: HttpRequest, terms: CallTerms) {
     const waitToRetry = retrier(terms, this.retries);
     const { method, path, headers, body } = request;
     const written = httpUrl(
@@ -123,6 +123,7 @@ export class HttpClient implements Connection {
     const terms = { signal, maxBytes: 0, deadline: 0 };
     const { trades } = this.#credentials;
     if (trades) await this.#credentials.probeTrading(signal);
+    await this.login?.probeIssuer();
     const tokens = trades ? undefined : this.#credentials.tokensFor();
     await this.#sendWith(tokens, { method: "HEAD", path: "", query: "", headers: {} }, terms).catch((error) => {
       // A redirect that is not followed is still a response.
@@ -130,8 +131,12 @@ export class HttpClient implements Connection {
     });
   }
 
-  close(): void {
-    this.#credentials.close();
+  get login() {
+    return this.#credentials.login;
+  }
+
+  close(): Promise<void> {
+    return this.#credentials.close();
   }
 
   #headersFor(hop: Hop, token?: string): Dict<string> {

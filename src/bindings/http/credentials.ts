@@ -5,11 +5,13 @@ import type { Requester } from "../../app/call.js";
 import { tokenOf } from "../../app/caller-token.js";
 import { fillIfComplete, fillMembers, lookUp, nameOf, referencesIn } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
-import { pick } from "../../util/json.js";
+import { omit, pick } from "../../util/json.js";
 import type { Fetch } from "../../util/proxied-fetch.js";
 import { PerCaller } from "../per-caller.js";
-import { Tokens } from "./oauth.js";
-import { type OAuth, tradesToken } from "./oauth-spec.js";
+import { PersonTokens } from "./login/person.js";
+import { type TokenSource, Tokens } from "./oauth.js";
+import { logsIn, type OAuth, tradesToken } from "./oauth-spec.js";
+import { httpUrl } from "./send.js";
 import { fetchWithTls } from "./tls.js";
 import type { Tls } from "./tls-spec.js";
 
@@ -25,18 +27,20 @@ export function tokenToTrade({ caller, job }: Requester = {}): string {
   throw new ToolError(`${opening}, and this call has none. Sign in over HTTP with the issuer's token, not a key.`);
 }
 
-/** What a request to a source carries: its TLS files, and access tokens that are the server's or the caller's. */
+/** What a request to a source carries: its TLS files, and access tokens of the server, the caller or the person. */
 export class Credentials {
   /** Set if the source acts as the caller. */
   readonly trades: boolean;
+  /** Set if it acts as the person who runs the server. */
+  readonly login?: PersonTokens;
   readonly fetch: Fetch;
   readonly #fetchToken: Fetch;
   readonly #settings?: OAuth;
-  readonly #own?: Tokens;
+  readonly #own?: TokenSource;
   readonly #callers = new PerCaller<Tokens>(MOST_CALLERS);
 
   constructor(
-    private readonly source: { oauth?: OAuth; tls?: Tls },
+    private readonly source: { url?: string; oauth?: OAuth; tls?: Tls },
     private readonly context: SourceContext,
   ) {
     const { root, scope, secrets } = context;
@@ -46,10 +50,11 @@ export class Credentials {
     this.#fetchToken = fetchWithTls(paths, root, { trustsUsual: true });
     this.trades = tradesToken(source);
     this.#settings = fillIfComplete(source.oauth, scope);
-    if (this.#settings && !this.trades) this.#own = new Tokens(this.#settings, secrets, this.#fetchToken);
+    if (logsIn(source.oauth)) this.#own = this.login = this.#person();
+    else if (this.#settings && !this.trades) this.#own = new Tokens(this.#settings, secrets, this.#fetchToken);
   }
 
-  tokensFor(requester?: Requester): Tokens | undefined {
+  tokensFor(requester?: Requester): TokenSource | undefined {
     if (!this.trades) return this.#own;
     const subject = tokenToTrade(requester);
     return this.#callers.use(subject, (kept) => kept ?? this.#trading(subject));
@@ -60,8 +65,19 @@ export class Credentials {
     await this.#trading(`toolsheet-check-${randomUUID()}`).probe(signal);
   }
 
-  close(): void {
+  async close(): Promise<void> {
     this.#callers.clear();
+    await this.login?.close();
+  }
+
+  /** A client whose secret is an unset variable is one with no secret. */
+  #person(): PersonTokens | undefined {
+    const [{ url = "", oauth = {} as OAuth }, { scope }] = [this.source, this.context];
+    const settings = fillIfComplete(omit(oauth, ["clientSecret"]) as Omit<OAuth, "clientSecret">, scope);
+    const api = fillIfComplete(url, scope);
+    if (!settings || api === undefined) return undefined;
+    const clientSecret = fillIfComplete(oauth.clientSecret, scope);
+    return new PersonTokens(httpUrl(api), { ...settings, clientSecret }, this.context, this.#fetchToken);
   }
 
   #trading(subject: string): Tokens {

@@ -5,21 +5,31 @@ import { type Dict, mapValues } from "../../util/json.js";
 import { type Place, requestGrant } from "../../util/oauth-client.js";
 import type { Fetch } from "../../util/proxied-fetch.js";
 import { asText, clip } from "../../util/text.js";
+import { untilAborted } from "../../util/until-aborted.js";
 import { hasCredentials } from "../../util/url-credentials.js";
-import { untilAborted } from "../until-aborted.js";
 import type { OAuth } from "./oauth-spec.js";
 
 const LIMITS = { milliseconds: 30_000, maxBytes: 2 ** 20 };
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
 const MAX_REDIRECTS = 5;
 /** A token is renewed when this fraction of its lifetime has passed. */
-const USABLE_SHARE = 0.9;
+export const USABLE_SHARE = 0.9;
 /** These errors are about what was asked for, so sending the credentials another way cannot help. */
 const NOT_ABOUT_CREDENTIALS = ["invalid_scope", "invalid_target", "invalid_resource", "unsupported_grant_type"];
 /** With these, an issuer refuses the token that was offered, and not the client. RFC 8693 names the first. */
 const ABOUT_SUBJECT = ["invalid_request", "invalid_grant", "invalid_token"];
 
 type Answer = { token: string } | { failure: string; error: string; mayBeCredentials: boolean };
+
+/** Where the access tokens of a source's requests come from. */
+export interface TokenSource {
+  /** Set if the tokens are one caller's. */
+  readonly redactor?: Redactor;
+  get(signal: AbortSignal): Promise<string>;
+  /** Notes that the API has refused a token. */
+  forget(token: string): void;
+  keepSecret(token: string): void;
+}
 
 /** The grant's type, and its parameters. `subject` is the caller's own token. */
 function grantOf({ grant, scope, audience, resource }: OAuth, subject?: string): [string, Dict<string>] {
@@ -44,7 +54,7 @@ function checkTokenUrl(url: string): void {
 }
 
 /** Follows the redirects that keep a POST, within the origin, since the request holds secrets. */
-const redirecting =
+export const redirecting =
   (fetch: Fetch, left = MAX_REDIRECTS): Fetch =>
   async (url, init) => {
     const response = await fetch(url, init);
@@ -59,7 +69,7 @@ const redirecting =
  * Fetches and caches the access tokens of the server itself or, given a `subject` token to trade, of one caller.
  * Concurrent calls share one token request.
  */
-export class Tokens {
+export class Tokens implements TokenSource {
   /**
    * Knows one caller's traded tokens, which must be removed from each answer as it arrives. The app's redactor is not
    * told of them, because every result would then be searched for every caller's.
@@ -119,11 +129,11 @@ export class Tokens {
   }
 
   async #request(place: Place): Promise<Answer> {
-    const { tokenUrl } = this.settings;
+    const { tokenUrl = "", clientSecret = "" } = this.settings;
     checkTokenUrl(tokenUrl);
     // The library wants the issuer's name, which these grants do not use.
     const server = { issuer: tokenUrl, token_endpoint: tokenUrl };
-    const client = { ...this.settings, ...LIMITS, server, place, fetch: redirecting(this.fetch) };
+    const client = { ...this.settings, ...LIMITS, clientSecret, server, place, fetch: redirecting(this.fetch) };
     const { status, body } = await requestGrant(client, ...grantOf(this.settings, this.#subject)).catch((error) => {
       throw new UpstreamError(`The OAuth token request failed: ${this.#withoutSecrets(messageOf(error))}`);
     });

@@ -1,12 +1,14 @@
 import { stringsIn } from "../../manifest/template.js";
 import type { CredentialPlaces, SourceTraits, Traits } from "../../manifest/traits.js";
 import { isCredentialName, isCredentialParameter } from "../../util/credential-names.js";
-import { membersOf } from "../../util/json.js";
-import { tradesToken } from "./oauth-spec.js";
+import { membersOf, omit } from "../../util/json.js";
+import { logsIn, tradesToken } from "./oauth-spec.js";
 import { type HttpSourceSpec, type HttpSpec, targetOf } from "./spec.js";
 
 export const JMESPATH = "@jmespath-community/jmespath";
 const CLIENT_PACKAGES = ["undici", "lru-cache"];
+/** See `login/lock.ts`. */
+const LOCK_PACKAGE = "@photostructure/sqlite";
 
 const usesVariable = (text: string) => /\$\{\s*env\b/.test(text);
 
@@ -47,10 +49,20 @@ export function traits(spec: HttpSpec): Traits {
 }
 
 /** The traits of any source that can be reached over HTTP. `packages` are those that it needs beside the client's. */
-export function clientTraits(spec: Pick<HttpSourceSpec, "oauth" | "tls">, packages: string[] = []): SourceTraits {
+export function clientTraits(
+  spec: Partial<Pick<HttpSourceSpec, "url" | "oauth" | "tls">>,
+  packages: string[] = [],
+): SourceTraits {
+  const login = logsIn(spec.oauth) ? { url: spec.url, ...omit(spec.oauth ?? {}, ["clientSecret"]) } : undefined;
   return {
+    login,
     tradesToken: tradesToken(spec),
     tls: spec.tls,
-    packages: [...packages, ...CLIENT_PACKAGES, ...(spec.oauth ? ["oauth4webapi"] : [])],
+    packages: [
+      ...packages,
+      ...CLIENT_PACKAGES,
+      ...(spec.oauth ? ["oauth4webapi"] : []),
+      ...(login ? [LOCK_PACKAGE] : []),
+    ],
   };
 }

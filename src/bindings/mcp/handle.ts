@@ -3,7 +3,7 @@
 import type { ToolResult } from "../../api/content.js";
 import type { SourceUse } from "../../app/binding.js";
 import type { Dict } from "../../util/json.js";
-import { untilAborted } from "../until-aborted.js";
+import { untilAborted } from "../../util/until-aborted.js";
 import { exchange, resultValue } from "./exchange.js";
 import type { Upstream } from "./upstream.js";
 
@@ -12,7 +12,8 @@ export async function callToolOf(use: SourceUse<Upstream>, tool: string, given: 
   signal.throwIfAborted();
   const input = use.take(given) as Dict;
   const upstream = await door.open<Upstream>(source);
-  const writes = !upstream || !(await untilAborted(upstream.readOnlyTools(call.requester, signal), signal)).has(tool);
+  const listing = upstream && untilAborted(upstream.readOnlyTools(call.requester, signal), signal);
+  const writes = !(await listing?.catch((error) => door.fail(call, error)))?.has(tool);
   const context = { ...use.context, signal };
   const result = await exchange(door, call, {
     source,

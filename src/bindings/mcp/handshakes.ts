@@ -1,7 +1,7 @@
 // Connects to a server, and tries again beside a handshake that hangs.
 
 import type { Client, Transport } from "@modelcontextprotocol/client";
-import { untilAborted } from "../until-aborted.js";
+import { untilAborted } from "../../util/until-aborted.js";
 
 /** One try. `open` notes its transport here as soon as it has one, and starts none once the try is dropped. */
 export interface Attempt {

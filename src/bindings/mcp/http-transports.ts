@@ -10,7 +10,7 @@ import { UpstreamError } from "../../util/errors.js";
 import type { Dict } from "../../util/json.js";
 import type { Fetch } from "../../util/proxied-fetch.js";
 import { withoutCredentials } from "../../util/url-credentials.js";
-import type { Tokens } from "../http/oauth.js";
+import type { TokenSource } from "../http/oauth.js";
 import { discard } from "../http/send.js";
 import { fromWire, toWire } from "./long-numbers.js";
 import { mapMessages } from "./map-messages.js";
@@ -55,7 +55,7 @@ function limitMessages(reader: Reader, isEventStream: boolean): TransformStream<
 /** A token can be revoked before it expires. A server runs nothing for one that it refuses, so a new one is tried. */
 async function fetchWithToken(
   send: Fetch,
-  tokens: Tokens,
+  tokens: TokenSource,
   url: string | URL,
   init: RequestInit & { headers: Headers },
 ) {
@@ -72,7 +72,7 @@ async function fetchWithToken(
   }
 }
 
-function optionsFor(headers: Dict<string>, readerOf: ReaderOf, send: Fetch, tokens?: Tokens) {
+function optionsFor(headers: Dict<string>, readerOf: ReaderOf, send: Fetch, tokens?: TokenSource) {
   async function fetch(address: string | URL, init?: RequestInit): Promise<Response> {
     // Over HTTP+SSE the server names the address, and may repeat credentials in it.
     const url = withoutCredentials(address);
@@ -92,7 +92,7 @@ function optionsFor(headers: Dict<string>, readerOf: ReaderOf, send: Fetch, toke
 export class StreamableTransport extends StreamableHTTPClientTransport {
   readonly #readerOf: ReaderOf;
 
-  constructor(url: URL, headers: Dict<string>, readerOf: ReaderOf, send: Fetch, tokens?: Tokens) {
+  constructor(url: URL, headers: Dict<string>, readerOf: ReaderOf, send: Fetch, tokens?: TokenSource) {
     super(url, optionsFor(headers, readerOf, send, tokens));
     this.#readerOf = readerOf;
   }
@@ -110,5 +110,5 @@ export class StreamableTransport extends StreamableHTTPClientTransport {
 }
 
 /** HTTP+SSE, of revision 2024-11-05. All its answers share one stream. */
-export const sseTransport = (url: URL, headers: Dict<string>, readerOf: ReaderOf, send: Fetch, tokens?: Tokens) =>
+export const sseTransport = (url: URL, headers: Dict<string>, readerOf: ReaderOf, send: Fetch, tokens?: TokenSource) =>
   new SSEClientTransport(url, optionsFor(headers, readerOf, send, tokens));

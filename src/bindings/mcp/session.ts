@@ -9,6 +9,7 @@ import {
 import type { ToolResult } from "../../api/content.js";
 import type { Context } from "../../api/context.js";
 import type { SourceContext } from "../../app/binding.js";
+import { LoginNeeded } from "../../app/login.js";
 import { fillIfComplete, fillMembers } from "../../manifest/template.js";
 import type { SchemaObject } from "../../schema/walk.js";
 import { messageOf, UpstreamError } from "../../util/errors.js";
@@ -16,16 +17,16 @@ import type { Dict } from "../../util/json.js";
 import { VERSION } from "../../util/package.js";
 import type { Fetch } from "../../util/proxied-fetch.js";
 import { LONGEST_TIMER } from "../../util/units.js";
+import { untilAborted } from "../../util/until-aborted.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
 import { findProgram, minimalEnvironment } from "../command/process.js";
 import { headersOfUrl } from "../http/basic.js";
-import type { Tokens } from "../http/oauth.js";
+import type { TokenSource } from "../http/oauth.js";
 import type { OAuth } from "../http/oauth-spec.js";
 import { encodeHeaders } from "../http/request.js";
 import { httpUrl } from "../http/send.js";
 import type { Tls } from "../http/tls-spec.js";
 import { overflowError } from "../overflow.js";
-import { untilAborted } from "../until-aborted.js";
 import { describeFailure, statusOf } from "./describe-failure.js";
 import { type Attempt, Handshakes } from "./handshakes.js";
 import type { Reader } from "./http-transports.js";
@@ -66,7 +67,7 @@ export class Session {
     spec: McpSourceSpec,
     context: SourceContext,
     readonly maxBytes: number,
-    readonly tokens: Tokens | undefined,
+    readonly tokens: TokenSource | undefined,
     private readonly fetch: Fetch,
     private readonly onClose: () => void,
   ) {
@@ -80,6 +81,8 @@ export class Session {
       },
       (error) => {
         void this.close();
+        const needed = [error, error?.cause, error?.data?.cause].find((cause) => cause instanceof LoginNeeded);
+        if (needed) throw needed;
         const where = spec.url === undefined ? "\nAnything that its program printed is in this server's log." : "";
         throw new UpstreamError(
           `The other server could not be reached: ${this.redact(describeFailure(error))}${where}`,
@@ -157,6 +160,7 @@ export class Session {
     const options = { cacheMode: "bypass" } as const;
     return this.use(async () => {
       const { tools } = await (await this.ready).listTools(undefined, options).catch((cause) => {
+        if (cause instanceof LoginNeeded) throw cause;
         throw new UpstreamError(`The other server failed: ${this.redact(describeFailure(cause))}`, { cause });
       });
       this.#tools = tools;

@@ -7,11 +7,12 @@ import type { Observed, Requester } from "../../app/call.js";
 import type { NoteWrite } from "../../app/effects/door.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, valueAt } from "../../util/json.js";
+import { untilAborted } from "../../util/until-aborted.js";
 import { HttpClient } from "../http/client.js";
 import { Credentials, tokenToTrade } from "../http/credentials.js";
+import { logsIn } from "../http/oauth-spec.js";
 import { isRefusal } from "../http/status.js";
 import { PerCaller } from "../per-caller.js";
-import { untilAborted } from "../until-aborted.js";
 import { describeFailure, statusOf } from "./describe-failure.js";
 import { answerOverflow, type McpSourceSpec, Session } from "./session.js";
 
@@ -47,12 +48,22 @@ function failureOf(error: unknown, noteWrite: NoteWrite, session: Session): unkn
   return isToolError(error) ? error : new UpstreamError(`The other server failed: ${said}`);
 }
 
+/** The protocol has a client name the server that a login is for. */
+function withResource(spec: McpSourceSpec): McpSourceSpec {
+  const { oauth, url } = spec;
+  return oauth && logsIn(oauth)
+    ? { ...spec, oauth: { resource: url?.replace(/[?#].*|(?<=\/\/)[^/]*@/gs, ""), ...oauth } }
+    : spec;
+}
+
 /**
  * Another MCP server, of any protocol revision. If the server exits or drops the session, the next call restarts it or
  * reconnects. If the source trades the caller's token, each caller has a session of their own.
  */
 export class Upstream implements Connection {
   #shared?: Session;
+  /** The login that the shared session was opened under. */
+  #loginId?: string;
   readonly #callers = new PerCaller<Session>(MOST_CONNECTIONS, (session) => session.retire());
   readonly #credentials: Credentials;
   /** A session that was replaced stays open until its calls have finished. */
@@ -63,16 +74,21 @@ export class Upstream implements Connection {
     private readonly spec: McpSourceSpec,
     private readonly sourceContext: SourceContext,
   ) {
-    this.#credentials = new Credentials(spec, sourceContext);
+    this.#credentials = new Credentials(withResource(spec), sourceContext);
   }
 
   get actsAsCaller(): boolean {
     return this.#credentials.trades;
   }
 
+  get login() {
+    return this.#credentials.login;
+  }
+
   async call(name: string, input: Dict, context: Context, terms: Terms, mayRepeat = true): Promise<ToolResult> {
     const [{ signal }, { maxBytes, noteWrite, requester }] = [context, terms];
     signal.throwIfAborted();
+    if (this.login) await this.#followLogin(signal);
     const session = this.#session(requester, maxBytes);
     const result = await session.use(async () => {
       const client = await session.connected(signal);
@@ -108,6 +124,7 @@ export class Upstream implements Connection {
     signal: AbortSignal = new AbortController().signal,
     mayRepeat = true,
   ): Promise<Set<string>> {
+    if (this.login) await this.#followLogin(signal);
     const session = this.#session(requester);
     const known = this.#readOnly.get(session);
     if (known) return known;
@@ -123,7 +140,8 @@ export class Upstream implements Connection {
     return names;
   }
 
-  probe(signal: AbortSignal): Promise<unknown> {
+  async probe(signal: AbortSignal): Promise<unknown> {
+    await this.login?.probeIssuer();
     if (!this.actsAsCaller) return this.#session().ready;
     // No session can be opened without a caller, so this only reaches the issuer and the address.
     return new HttpClient({ ...this.spec, url: this.spec.url ?? "" }, this.sourceContext).probe(signal);
@@ -132,8 +150,14 @@ export class Upstream implements Connection {
   async close(): Promise<void> {
     const closing = Promise.all([...this.#open].map((session) => session.close()));
     this.#callers.clear();
-    this.#credentials.close();
-    await closing;
+    await Promise.all([closing, this.#credentials.close()]);
+  }
+
+  /** A server ties a session to the person who opened it, and a new login may be somebody else's. */
+  async #followLogin(signal: AbortSignal): Promise<void> {
+    const id = (await this.login?.current(signal))?.id;
+    if (id !== this.#loginId) this.#shared?.retire();
+    this.#loginId = id;
   }
 
   #session(requester?: Requester, maxBytes = 0): Session {

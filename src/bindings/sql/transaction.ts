@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { UpstreamError } from "../../util/errors.js";
-import { untilAborted } from "../until-aborted.js";
+import { untilAborted } from "../../util/until-aborted.js";
 import type { Query, Rows, SavepointVerb, Session } from "./dialect.js";
 
 /** How long a statement may go on after the nested call that sent it has ended. Stopping it loses the whole transaction. */

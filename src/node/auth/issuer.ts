@@ -2,9 +2,8 @@ import { createRemoteJWKSet, customFetch, decodeJwt, errors, type JWTVerifyGetKe
 import type { Auth } from "../../manifest/types.js";
 import type { Dict } from "../../util/json.js";
 import { memoizeSuccess } from "../../util/memoize.js";
-import { discover } from "./discovery.js";
+import { discover, FETCH_MS, fetchDocument } from "../../util/oauth-discovery.js";
 import { introspector } from "./introspection.js";
-import { FETCH_MS, fetchDocument } from "./issuer-fetch.js";
 import { parseClaims } from "./parse-claims.js";
 import { claimsFault, EARLY_SECONDS, issuerFailure, kindFault, type Verifier } from "./verdict.js";
 

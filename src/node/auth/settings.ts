@@ -3,16 +3,11 @@ import { fillIfComplete, fillMembers } from "../../manifest/template.js";
 import type { Auth } from "../../manifest/types.js";
 import { UserError } from "../../util/errors.js";
 import { mapValues } from "../../util/json.js";
+import { isSecureUrl } from "../../util/secure-url.js";
 import { hasCredentials, quotable } from "../../util/url-credentials.js";
-import { isLoopback } from "../origins.js";
 import type { ScopeRules } from "./scopes.js";
 
 export const METADATA_PATH = "/.well-known/oauth-protected-resource";
-
-export function isSecureUrl(text: string): boolean {
-  const url = URL.canParse(text) ? new URL(text) : undefined;
-  return url?.protocol === "https:" || isLoopback(url?.hostname ?? "");
-}
 
 export function scopeRulesOf({ manifest: { auth = {} }, env }: Version): ScopeRules {
   const fill = <T>(value: T) => fillIfComplete(value, { input: {}, env });

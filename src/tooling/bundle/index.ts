@@ -28,7 +28,10 @@ if (args.includes("--watch")) {
   process.exit(2);
 }
 const root = fileURLToPath(new URL(${JSON.stringify(home.replace(/[%#?\\]/g, encodeURIComponent))}, import.meta.url));
-process.argv = [process.execPath, fileURLToPath(import.meta.url), "serve", "--root", root, ...args];
+const script = fileURLToPath(import.meta.url);
+const verb = ["login", "logout"].includes(args[0]) ? args.shift() : "serve";
+globalThis[Symbol.for("toolsheet.bundle")] = script;
+process.argv = [process.execPath, script, verb, "--root", root, ...args];
 // Not awaited, so that a host can also require() this file.
 import("./${TOOLSHEET}/dist/toolsheet.js");
 `;

@@ -7,6 +7,7 @@ import { type Dict, isObject, omit, own, unique } from "../../util/json.js";
 import { diffAuth } from "./auth.js";
 import { type Difference, diffField } from "./difference.js";
 import { diffHeaders } from "./headers.js";
+import { diffLogins } from "./logins.js";
 import { describeRate, diffPolicies, type Policy, policyReader } from "./policy.js";
 import { diffSchemas } from "./schemas.js";
 
@@ -42,6 +43,7 @@ export function diffManifests(before: Manifest | undefined, after: Manifest): Ch
       ...diffFields(serverOf(before), serverOf(after)),
       ...diffAuth(before.auth, after.auth),
       ...diffSources(before, after),
+      ...diffLogins(before, after),
     ];
     add({ kind: "server", name: after.server.info.name }, differences);
   }

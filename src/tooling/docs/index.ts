@@ -117,6 +117,13 @@ export function referenceOf(manifest: Manifest): string {
         .flatMap((entry) => variableItem(entry, secrets))
         .join("\n"),
     ]),
+    ...section("Logins", [
+      Object.entries(manifest.sourceTraits)
+        .flatMap(([name, { login }]) =>
+          login ? listItem(`${code(name)} acts as you, after ${code(`toolsheet login ${name}`)}`) : [],
+        )
+        .join("\n"),
+    ]),
     ...KINDS.flatMap((kind) => section(SECTIONS[kind], blocksOf(kind))),
     // These come last, since the entries decide which of them are used.
     ...section("Schemas", sharedBlocks(schemas)),

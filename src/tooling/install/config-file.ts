@@ -1,8 +1,8 @@
 import { constants, copyFileSync, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { dirname } from "node:path";
 import { codeOf } from "../../util/errors.js";
+import { replaceFile } from "../../util/replace-file.js";
 import { readText } from "../../util/text.js";
-import { replaceFile } from "../replace-file.js";
 
 const BOM = "\ufeff";
 

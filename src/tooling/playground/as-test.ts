@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { LOGIN_KEY } from "../../app/effects/ask-login.js";
 import type { Failure, Success } from "../../app/outcome.js";
 import { isConfirm } from "../../node/answers.js";
 import { type Dict, isObject, mapValues, omit, valueAt } from "../../util/json.js";
@@ -47,7 +48,10 @@ function shortAnswer({ action, content }: Dict): unknown {
 /** A finished call as a test of its entry. */
 export function testOf(call: CallRequest, outcome: Success | Failure, wrapsOutput = false): NamedTest {
   const expected = expectation(outcome, wrapsOutput);
-  const answers = mapValues(call.answers, shortAnswer);
+  // A test is never asked to log in.
+  const answers = mapValues(call.answers, (answer, key) =>
+    key.startsWith(LOGIN_KEY) ? undefined : shortAnswer(answer),
+  );
   const confirms = Object.keys(answers).filter(isConfirm);
   const isAccepted = (key: string) => call.answers[key]?.action === "accept";
   const [confirm] = confirms.map(isAccepted);

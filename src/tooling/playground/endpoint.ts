@@ -1,10 +1,11 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import { readFile } from "node:fs/promises";
 import { createEndpoint, type Endpoint } from "../../node/endpoint.js";
-import { hostnameOf, isLoopback } from "../../node/origins.js";
+import { hostnameOf } from "../../node/origins.js";
 import { messageOf } from "../../util/errors.js";
 import { type Dict, own } from "../../util/json.js";
 import { distPath } from "../../util/package.js";
+import { isLoopback } from "../../util/secure-url.js";
 import { readUpTo } from "../../util/streams.js";
 import { parseCall, streamCall } from "./call.js";
 import { RecentTests } from "./recent-tests.js";
@@ -76,7 +77,7 @@ export function createPlayground(state: ProjectState): Endpoint & { path: string
     const { app } = state;
     if (!app) return refuse(503, "The project has not loaded. Fix the problems that the playground shows.");
     if (path === "/mcp") {
-      mcp ??= createEndpoint(app, {});
+      mcp ??= createEndpoint(app, {}, { isPrivate: true });
       return mcp.fetch(request);
     }
     if (path === "/test") {

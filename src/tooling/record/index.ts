@@ -8,7 +8,7 @@ import { ManifestError } from "../../manifest/report.js";
 import type { ProjectPaths } from "../../manifest/types.js";
 import { features } from "../../node/features.js";
 import { byPlace, type Diagnostic, hasErrors } from "../../util/diagnostic.js";
-import { replaceFile } from "../replace-file.js";
+import { replaceFile } from "../../util/replace-file.js";
 import { type AskOptions, askSources } from "./ask.js";
 import { driftOf } from "./drift.js";
 import { formatRecord } from "./format.js";

@@ -1,4 +1,4 @@
-// Loads SQLite, in a worker.
+// Loads SQLite.
 
 import { createRequire } from "node:module";
 import type * as Library from "@photostructure/sqlite";
@@ -10,11 +10,11 @@ let library: typeof Library | undefined;
 
 /**
  * The build's own copy comes first, since each Node has a different SQLite or none. Node's has the same API, and serves
- * where the copy has no binary, or where an app forbids one that it did not sign.
+ * where the copy has no binary, or where an app forbids one that it did not sign. `beside` is any file in dist/.
  */
-function load(): typeof Library {
+export function loadSqlite(beside: string): typeof Library {
   try {
-    return createRequire(import.meta.url)("./sqlite/lib/index.cjs");
+    return createRequire(beside)("./sqlite/lib/index.cjs");
   } catch (error) {
     const own = process.getBuiltinModule("node:sqlite") as typeof Library | undefined;
     if (own && "setReturnArrays" in own.StatementSync.prototype) return own;
@@ -23,7 +23,7 @@ function load(): typeof Library {
 }
 
 export function connect(url: URL): Connection {
-  library ??= load();
+  library ??= loadSqlite(import.meta.url);
   // Views and triggers in existing files rely on strings in double quotes. `execute.ts` refuses them in ours.
   return new library.DatabaseSync(url, { enableDoubleQuotedStringLiterals: true, timeout: 5000 });
 }

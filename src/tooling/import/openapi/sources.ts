@@ -6,7 +6,7 @@ import { digest } from "../../../util/cache.js";
 import { type Dict, own, toList, unique, valueAt } from "../../../util/json.js";
 import type { Names } from "../imported.js";
 import { type Operation, snakeCase } from "./operations.js";
-import { absoluteUrl, type Credential, credentialOf } from "./security.js";
+import { absoluteUrl, type Credential, credentialOf, type Declare } from "./security.js";
 
 /** The server that an operation is sent to, and its credentials and scopes by the name of their security scheme. */
 export interface Access {
@@ -88,15 +88,18 @@ export class Sources {
       const url = declare(`url ${this.#keyOf(server)}`, ["URL"], isKnown ? { default: server } : { description });
       if (!isKnown) this.notes.changed(`the document has no absolute server URL; set ${url}`);
       const http: Dict = { url: formatReference(["env", url]), openapi };
-      for (const [scheme, credential] of credentials) {
+      const declarerFor = (scheme: string): Declare => {
         const prefix = hasSeveral ? snakeCase(scheme, "auth") : "";
-        const parts = credential.write(
-          (end, variable) => formatReference(["env", declare(`${end} ${scheme}`, [prefix, end], variable)]),
-          own(scopes, scheme) ?? [],
-        );
+        return (end, variable) => formatReference(["env", declare(`${end} ${scheme}`, [prefix, end], variable)]);
+      };
+      for (const [scheme, credential] of credentials) {
+        const parts = credential.write(declarerFor(scheme), own(scopes, scheme) ?? []);
         for (const [key, part] of Object.entries(parts))
           http[key] = key === "headers" ? withHeaders(dictOf(http[key]), part) : { ...dictOf(http[key]), ...part };
       }
+      // A source has one `oauth`, and a login can do without, since its token may be pasted.
+      for (const [scheme, { login }] of credentials)
+        if (login) http.oauth ??= login(declarerFor(scheme), own(scopes, scheme) ?? []);
       return [name, { http }];
     });
     return { env, sources: Object.fromEntries(sources) };

@@ -1,6 +1,6 @@
 import { existsSync, mkdirSync, readFileSync, realpathSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { replaceFile } from "../../replace-file.js";
+import { replaceFile } from "../../../util/replace-file.js";
 
 /** Writes to a project's files that can be taken back. */
 export class Changes {
