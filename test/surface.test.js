@@ -74,7 +74,6 @@ test("the verbs and their flags", () => {
     "init <dir> --json",
     "install <client> --root --dotenv --json --print --name --config",
     "list --root --dotenv --json --tools --tags --read-only --search --url --header",
-    "list --root --dotenv --json --tags --read-only --search --url --header",
     "login [source] --root --dotenv --json --no-open",
     "logout [source] --root --dotenv --json",
     "prompt <name> [key=value...] --root --dotenv --json --input --user --url --header",
