@@ -37,6 +37,7 @@ export function addArguments(entries: Entry[]): Diagnostic[] {
   const found: Diagnostic[] = [];
   for (const entry of entries) {
     for (const [name, { setting, place }] of Object.entries(entry.asked ?? {})) {
+      if (!setting) continue;
       const refusal = refusalOf(entry, name);
       const outcome = refusal ? { refusal } : ADDED[name]?.add(entry, setting);
       if (outcome && "schema" in outcome) {

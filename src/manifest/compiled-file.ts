@@ -29,6 +29,7 @@ export interface Include {
   only?: { name: string; place: Place }[];
   policy: Policy;
   masks: Mask[];
+  asked: Entry["asked"];
 }
 
 /** Everything that one file adds to the manifest. This is what the cache stores. */

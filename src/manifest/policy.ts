@@ -46,12 +46,13 @@ export function policyOf(ctx: CompileContext, own: WrittenPolicy): { policy: Pol
   };
 }
 
-/** The keys that add an argument to a tool. The nearest value wins. */
+/** The keys that add an argument to a tool. The nearest value wins, and `false` is kept for an `include` to see. */
 export function askedArguments(ctx: CompileContext, path: Path, own: Dict): Dict<AskedArgument> | undefined {
   const asked = mapValues(addedArgumentKeys(), (_, name) => {
     const layers = [ctx.lookUp("server", name), ...ctx.defaults.map((layer) => layer[name]), own[name]];
     const setting = layers.findLast((value) => value !== undefined);
-    return setting ? { setting, place: name in own ? ctx.locate([...path, name], true) : undefined } : undefined;
+    if (setting === undefined) return undefined;
+    return { setting, place: name in own ? ctx.locate([...path, name], true) : undefined };
   });
   return Object.keys(asked).length > 0 ? asked : undefined;
 }

@@ -176,6 +176,13 @@ describe("policy", () => {
     ]);
   });
 
+  test("the including project's cursor reaches the tools that have not refused one", async () => {
+    const lib = { tools: { long: text("a"), never: { text: "b", cursor: false } } };
+    const { loaded } = await open(projects({ app: { include: ["../lib"], server: { cursor: true } }, lib }));
+    const { tools } = await loaded.list();
+    expect(tools.map(({ inputSchema }) => Object.keys(inputSchema.properties ?? {}))).toEqual([["cursor"], []]);
+  });
+
   test("a mask that cannot hold is an error, unless the entry is left out", async () => {
     const lib = { sources: sqlite, tools: { any: { sql: { source: "db", adHoc: "${input.sql}" } }, fine: text("ok") } };
     lib.tools.any.input = { required: ["sql"], properties: { sql: { type: "string" } } };

@@ -68,6 +68,8 @@ function addPolicy(entry: Entry, { use, layers }: Taken, projectOf: (use: Use) =
     rateLimit: policies.findLast((policy) => policy.rateLimit)?.rateLimit,
     timeout: policies.findLast((policy) => policy.timeout)?.timeout,
     limits: limits.length > 0 ? Object.assign({}, ...limits) : undefined,
+    asked:
+      entry.kind === "tool" ? Object.assign({}, ...layers.map(({ include }) => include.asked), entry.asked) : undefined,
     maskErrors: parts.some(({ by }) => by.origin.manifest.server.maskErrors) || undefined,
     silence: silence ? unique([...silence, ...(entry.silence ?? [])]) : entry.silence,
   } satisfies Partial<Entry>);

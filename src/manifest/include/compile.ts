@@ -1,6 +1,6 @@
 import { isObject } from "../../util/json.js";
 import type { CompileContext, Include } from "../compiled-file.js";
-import { policyOf } from "../policy.js";
+import { askedArguments, policyOf } from "../policy.js";
 
 export function includesIn(ctx: CompileContext): Include[] {
   const items = (ctx.data.include ?? []) as (string | { from?: string; only?: string[] })[];
@@ -15,6 +15,7 @@ export function includesIn(ctx: CompileContext): Include[] {
       only: only?.map((name, position) => ({ name, place: ctx.locate([...at, "only", position]) })),
       policy,
       masks: masks.inherited,
+      asked: askedArguments(ctx, at, {}),
     };
   });
 }
