@@ -64,7 +64,7 @@ test("the verbs and their flags", () => {
     "check --root --dotenv --json --live --clients --strict --github",
     "codegen --root --dotenv --json --check --live",
     "complete <name> <key=value...> --root --dotenv --json --url --header",
-    "dev --root --dotenv --port --no-open",
+    "dev --root --dotenv --port --no-open --header",
     "diff <base> --root --json --strict",
     "docs --root",
     "import mcp [command...] --root --dotenv --json --url --name --env --header",
@@ -78,7 +78,7 @@ test("the verbs and their flags", () => {
     "logout [source] --root --dotenv --json",
     "prompt <name> [key=value...] --root --dotenv --json --input --user --url --header",
     "read <uri> --root --dotenv --json --user --url --header",
-    "serve --root --dotenv --watch --http --port --host --allow-host --allow-origin --allow-unauthenticated --stateless --tools --tags --read-only --search --audit --audit-input --redis",
+    "serve --root --dotenv --watch --http --port --host --allow-host --allow-origin --allow-unauthenticated --stateless --tools --tags --read-only --search --header --audit --audit-input --redis",
     "test [filter] --root --dotenv --json --junit --live --record --included",
   ]);
 });
@@ -135,6 +135,7 @@ test.each([
   ["include", 1],
   ["approvals", 3],
   ["login", 3],
+  ["caller-headers", 2],
 ])("the fixture of %s passes its own tests", async (name, count) => {
   expect((await toolsheet(join(copyOfFixture(), name), ["test"])).stdout).toContain(`${count} passed, 0 failed`);
 });

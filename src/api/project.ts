@@ -18,6 +18,8 @@ export interface CallOptions {
   signal?: AbortSignal;
   /** The caller's claims, as a token would hold them. With it, scopes apply, and are granted as a token's are. */
   user?: Record<string, unknown>;
+  /** The request's headers, for sources that refer to `${request.headers.…}`. */
+  headers?: Record<string, string>;
   /** By question key: a form's values, "accept", "decline", "cancel", the model's text, or a list of root URIs. */
   answers?: Record<string, unknown>;
   /** The answer to the `confirm` of the entry, of its steps, and of each tool that it calls. */

@@ -77,7 +77,7 @@ export interface Connection {
   close(): unknown;
 }
 
-/** What a source is given when it opens. Its spec can refer only to the environment, which `scope` holds. */
+/** What a source is given when it opens. `scope` holds the environment. */
 export interface SourceContext extends ProjectPaths {
   /** Absent for a request that has no source. */
   name?: string;

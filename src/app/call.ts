@@ -7,6 +7,7 @@ import type { Transactions } from "./effects/transaction.js";
 import type { Writes } from "./effects/writes.js";
 import type { Outcome } from "./outcome.js";
 import type { Round } from "./replay/round.js";
+import type { RequestHeaders } from "./request-headers.js";
 import type { Start } from "./value/facts.js";
 
 /** Someone who has signed in. It may be stored, so their token is not in it: see `caller-token.ts`. */
@@ -22,6 +23,8 @@ export interface Requester {
   /** Absent for an MCP client. "author" is `toolsheet call`, `toolsheet test` or the playground. */
   via?: "library" | "author";
   caller?: Caller;
+  /** The headers of the request that sources may send on. A task has none. */
+  headers?: RequestHeaders;
   /** The name that the client gives itself. */
   client?: string;
   /** Set for a test and for the playground, which can also call `internal` tools. */

@@ -93,6 +93,6 @@ export function notFound(uri: string): Failure {
 }
 
 /** What one caller gets may differ from what another would, so no shared cache may keep it. */
-export function cacheFor(hints: CacheHints | undefined, { caller }: Requester): CacheHints | undefined {
-  return hints && caller ? { ...hints, cacheScope: "private" } : hints;
+export function cacheFor(hints: CacheHints | undefined, { caller, headers }: Requester): CacheHints | undefined {
+  return hints && (caller || headers) ? { ...hints, cacheScope: "private" } : hints;
 }

@@ -57,12 +57,12 @@ export function toolCaller(allTools: AllTools, handle: Next, pipelineOf: (entry:
       // A rate limit counts it only in the first run that starts it.
       keeps: entry.rateLimit && "start",
       async runWith(journal, isRepeat) {
-        const { via, caller, client, job, capabilities, log } = parent.requester;
+        const { via, caller, headers, client, job, capabilities, log } = parent.requester;
         const round = roundOf(parent).within(journal);
         const outcome = await handle({
           method: "tools/call",
           params: { name, arguments: sent, _meta: parent.trace },
-          requester: { via, caller, client, job, capabilities, log },
+          requester: { via, caller, headers, client, job, capabilities, log },
           route: { target: name, entry, arguments: sent, run: pipelineOf(entry) },
           sent,
           input: {},

@@ -51,5 +51,6 @@ export class ListedResources {
   }
 }
 
-/** A list may depend on any claim, and on what the client can show. */
-const keyOf = ({ requester: { caller, capabilities } }: Call) => JSON.stringify([caller, capabilities]);
+/** A list may depend on any claim or header, and on what the client can show. */
+const keyOf = ({ requester: { caller, headers, capabilities } }: Call) =>
+  JSON.stringify([caller, headers?.digest, capabilities]);

@@ -5,6 +5,7 @@ import type { Log } from "./log.js";
 import type { Operation, StageContext } from "./stage.js";
 import { address } from "./stages/address.js";
 import { authorize } from "./stages/authorize.js";
+import { callerHeaders } from "./stages/caller-headers.js";
 import { claims } from "./stages/claims.js";
 import { concurrency } from "./stages/concurrency.js";
 import { confirm } from "./stages/confirm.js";
@@ -43,6 +44,7 @@ export function operationPipeline(operation: Operation, context: StageContext, a
     maskErrors, // Hides an included tool's error from a tool that would show it.
     validate, // Checks and repairs the input.
     claims, // Refuses a caller who lacks a claim that a template needs.
+    callerHeaders, // Refuses a caller who lacks what a source's headers need.
     ...at("admit"), // Tasks: refuses a client that cannot take one, and makes one of a call that has paused.
     replay, // Opens the state of an earlier round, and seals it again if the call pauses.
     rateLimit, // Counts only valid calls, and a call of several rounds only once.

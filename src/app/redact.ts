@@ -6,6 +6,8 @@ export const REDACTED = "[redacted]";
 /** Shorter encodings of a secret are ignored, because they would also match unrelated text. */
 const SHORTEST_ENCODED = 8;
 const KEPT_IN_SERIES = 4;
+/** V8 refuses a pattern with a much longer text in it, and its error would quote the secret. */
+const LONGEST_IN_PATTERN = 4096;
 
 /**
  * The characters that the JSON writers of Python, Go, Gson and .NET write as \u escapes, though JSON does not require
@@ -67,7 +69,10 @@ const longestFirst = (forms: string[]) =>
     .filter(Boolean)
     .sort((a, b) => b.length - a.length);
 
-function patternOf(forms: string[]): RegExp | undefined {
+const isLong = (form: string) => form.length > LONGEST_IN_PATTERN;
+
+function patternOf(all: string[]): RegExp | undefined {
+  const forms = all.filter((form) => !isLong(form));
   if (forms.length === 0) return undefined;
   return new RegExp(forms.map((form) => form.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")).join("|"), "g");
 }
@@ -80,10 +85,15 @@ export class Redactor {
   /** The secrets that are JSON, parsed. One that a binding has parsed too is no longer in any one text. */
   readonly #structures: unknown[] = [];
   #forms: string[] = [];
+  /** Those of them that no pattern has. */
+  #long: string[] = [];
   /** The forms of all series. */
   #passing: string[] = [];
   #lastingPattern?: RegExp;
   #wholePattern?: RegExp;
+
+  /** `mark` is what stands in a secret's place. */
+  constructor(private readonly mark = REDACTED) {}
 
   /**
    * Secrets that replace each other, such as one client's access tokens, share a `series`. Only those that were added
@@ -108,6 +118,7 @@ export class Redactor {
     }
     this.#passing = unique([...this.#series.values()].flatMap((latest) => [...latest.values()].flat()));
     this.#forms = longestFirst([...this.#lasting, ...this.#passing]);
+    this.#long = this.#forms.filter(isLong);
     this.#wholePattern = undefined;
   }
 
@@ -120,7 +131,7 @@ export class Redactor {
 
   finds(text: string): boolean {
     const pattern = this.#patternFor(text);
-    return pattern !== undefined && text.search(pattern) >= 0;
+    return (pattern !== undefined && text.search(pattern) >= 0) || this.#long.some((form) => text.includes(form));
   }
 
   get isEmpty(): boolean {
@@ -133,9 +144,10 @@ export class Redactor {
     return this.#structures.some((secret) => isDeepStrictEqual(secret, value));
   }
 
-  text(text: string): string {
+  text(given: string): string {
+    const text = this.#long.reduce((rest, form) => rest.replaceAll(form, this.mark), given);
     const pattern = this.#patternFor(text);
-    return pattern ? text.replace(pattern, REDACTED) : text;
+    return pattern ? text.replace(pattern, this.mark) : text;
   }
 
   bytes(bytes: Uint8Array): Buffer {
@@ -143,7 +155,7 @@ export class Redactor {
     for (const form of this.#forms) {
       if (!buffer.includes(form)) continue;
       buffer = Buffer.from(
-        buffer.toString("latin1").replaceAll(Buffer.from(form).toString("latin1"), REDACTED),
+        buffer.toString("latin1").replaceAll(Buffer.from(form).toString("latin1"), this.mark),
         "latin1",
       );
     }
@@ -154,7 +166,7 @@ export class Redactor {
   data(value: unknown): unknown {
     if (this.isEmpty) return value;
     if (typeof value === "string") return this.text(value);
-    if (this.isSecret(value)) return REDACTED;
+    if (this.isSecret(value)) return this.mark;
     if (Array.isArray(value)) return value.map((item) => this.data(item));
     if (!isObject(value)) return value;
     const binaryKey =

@@ -1,5 +1,5 @@
 import type { Env } from "../api/context.js";
-import type { Action, Entry, Limits, Project, Server } from "../manifest/types.js";
+import type { Action, Entry, Limits, Manifest, Project, Server } from "../manifest/types.js";
 import type { ImportHandler } from "./binding.js";
 import type { Stage } from "./call.js";
 import type { AllTools } from "./catalog.js";
@@ -42,6 +42,8 @@ export interface StageContext {
   allTools: AllTools;
   /** By the name of each source that acts as the person. */
   logins: Map<string, () => Promise<Login | undefined>>;
+  sourceTraits: Manifest["sourceTraits"];
+  isTest: boolean;
 }
 
 /** Makes an operation's stage, or nothing if the operation has no use for it. */

@@ -1,5 +1,6 @@
 import type { Env } from "../api/context.js";
 import { pathFrom } from "../manifest/projects.js";
+import { requestHeadersOf } from "../manifest/request-headers.js";
 import type { CannedReplies } from "../manifest/tests.js";
 import { type Action, type Entry, type Manifest, type Project, toolsByName } from "../manifest/types.js";
 import { UserError } from "../util/errors.js";
@@ -23,6 +24,7 @@ import { requestPipeline } from "./pipeline.js";
 import { envOf, placeOfSource, toolsOf } from "./project-view.js";
 import type { Redactor } from "./redact.js";
 import { Seal, STATE_KEY } from "./replay/seal.js";
+import { ECHO_MARK } from "./request-headers.js";
 import { nestedPresenter } from "./results/nested.js";
 import { coreRouters } from "./routes.js";
 import { Running } from "./running.js";
@@ -53,6 +55,8 @@ export interface Version {
   manifest: Manifest;
   catalog: Catalog;
   env: Env;
+  /** The names of the headers that its sources read from a request. */
+  requestHeaders: string[];
   seal: Seal;
   setup: Setup;
   sources: Sources;
@@ -72,13 +76,15 @@ export async function openVersion(
   { bindings, hooks, observers, store, redactor, log, flags, canned, env: given }: VersionOptions,
   previous?: Version,
 ): Promise<Version> {
-  const { server, own, included = [] } = manifest;
+  const { server, sourceTraits, own, included = [] } = manifest;
   const entries = narrow(manifest.entries, flags);
   const read = await variableReader(manifest, given);
   const env = resolveEnv(manifest, read);
   const secrets = Object.keys(env).filter((name) => manifest.env[name]?.secret);
   for (const value of [...secrets, STATE_KEY].map(read)) if (value) redactor.add(value);
   for (const credential of new Set(credentialsIn(manifest, env))) redactor.add(credential);
+  const requestHeaders = requestHeadersOf(Object.values(sourceTraits));
+  if (requestHeaders.length > 0) redactor.add(ECHO_MARK);
   const seal = new Seal(read(STATE_KEY));
   for (const { code, message, hint } of await sourceWarnings(manifest, bindings, read))
     log(`warning[${code}]: ${message}. ${hint}`);
@@ -136,7 +142,20 @@ export async function openVersion(
   const stagesAt: StagesAt = (place) => hooks.flatMap(({ stages }) => stages?.[place] ?? []);
   const { bindingOf, pipelineOf } = createOperations(
     { manifest, bindings, sources, door, stagesAt },
-    { server, redactor, log, store, seal, running, projectOf, importHandler, allTools, logins },
+    {
+      server,
+      redactor,
+      log,
+      store,
+      seal,
+      running,
+      projectOf,
+      importHandler,
+      allTools,
+      logins,
+      sourceTraits,
+      isTest: canned !== undefined,
+    },
   );
 
   const exposureRules = hooks.flatMap(({ exposure }) => exposure ?? []);
@@ -145,5 +164,5 @@ export async function openVersion(
   for (const extension of hooks) Object.assign(routers, extension.routers?.({ ...routers }, catalog, server));
   let closing: Promise<void> | undefined;
   const close = () => (closing ??= setup.release().then(() => sources.close()));
-  return { manifest, catalog, env, seal, setup, sources, running, routers, handle, bindingOf, close };
+  return { manifest, catalog, env, requestHeaders, seal, setup, sources, running, routers, handle, bindingOf, close };
 }

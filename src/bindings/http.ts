@@ -5,6 +5,7 @@ import { own } from "../util/json.js";
 import { lazy } from "../util/memoize.js";
 import { checkSource, checkSpec } from "./http/check.js";
 import type { HttpClient } from "./http/client.js";
+import { headersShape } from "./http/headers-spec.js";
 import { oauthShape } from "./http/oauth-spec.js";
 import { DEFAULT_ITEMS, DEFAULT_RETRIES, type HttpSourceSpec, type HttpSpec, METHODS } from "./http/spec.js";
 import { tlsShape } from "./http/tls-spec.js";
@@ -80,10 +81,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
       {
         url: text("The base URL."),
         openapi: text("The API's OpenAPI document, from the project's root. `check` and codegen take types from it."),
-        headers: mapOf(
-          { anyOf: [text(), listOf(text())] },
-          "Headers. One whose variable is unset is left out. Of a list, the first whose variables are set is sent.",
-        ),
+        headers: headersShape,
         query: pairs("Query parameters for every request."),
         basic: record({ username: text(), password: text() }, "Basic authentication.", ["username", "password"]),
         oauth: oauthShape,

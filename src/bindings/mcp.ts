@@ -5,11 +5,12 @@ import { data, type Value } from "../app/value/value.js";
 import { anything, listOf, mapOf, record, text } from "../manifest/shape.js";
 import { compileData } from "../manifest/template.js";
 import { UpstreamError } from "../util/errors.js";
-import { type Dict, parseJson, pick, valueAt } from "../util/json.js";
+import { type Dict, omit, parseJson, pick, valueAt } from "../util/json.js";
 import { Media } from "../util/media.js";
 import { lazy } from "../util/memoize.js";
 import { parseExactJson } from "../util/numbers.js";
 import { suggest } from "../util/text.js";
+import { callerHeadersOf, checkSourceHeaders, headersShape } from "./http/headers-spec.js";
 import { integerMarker } from "./http/integers.js";
 import { checkOAuth, oauthShape } from "./http/oauth-spec.js";
 import { checkTls, tlsShape } from "./http/tls-spec.js";
@@ -66,7 +67,7 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
       command: { ...listOf(text(), "A server to start, and its arguments."), minItems: 1 },
       env: mapOf(text(), "Variables for it, beside PATH, HOME and the locale."),
       url: text("A server to reach over HTTP."),
-      headers: mapOf(text()),
+      headers: headersShape,
       oauth: oauthShape,
       tls: tlsShape,
     }),
@@ -92,10 +93,18 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
           hint: "Give its `url`, or remove `tls`.",
           atKey: true,
         });
+      if (command && callerHeadersOf(rest))
+        checker.report(["headers"], {
+          code: "bad-mcp",
+          message: "a server that is started by a command serves every caller, and gets no headers",
+          hint: "Give its `url`.",
+          atKey: true,
+        });
       checkOAuth(rest, checker);
       checkTls(rest, checker);
       checker.data({ command, url }, [], "never");
-      checker.data(rest, [], "anywhere");
+      checkSourceHeaders(rest, checker);
+      checker.data(omit(rest, ["headers"]), [], "anywhere");
     },
     traits: (spec) => ({
       ...clientTraits(spec, ["@modelcontextprotocol/client", "which", "cross-spawn"]),

@@ -5,8 +5,8 @@ import { LRUCache } from "lru-cache";
 const IDLE_MS = 10 * 60_000;
 
 /**
- * What a source keeps for each caller, bounded in number and idle time. It is filed under the token that they came
- * with, and not their name, since the same person may hold a narrower token that must not get a wider one's rights.
+ * What a source keeps for each caller, bounded in number and idle time. It is filed under the credential that they
+ * came with, and not their name, since the same person may hold a narrower token that must not get a wider one's rights.
  */
 export class PerCaller<T extends object> {
   readonly #kept: LRUCache<string, T>;

@@ -10,6 +10,7 @@ import { codeOf, messageOf, UsageError, UserError } from "../util/errors.js";
 import { type Dict, isObject, parseJson, toList } from "../util/json.js";
 import { distPath, VERSION } from "../util/package.js";
 import { LONGEST_TIMER } from "../util/units.js";
+import { EXPOSED, parseHeader } from "./headers.js";
 import type { CommonOptions } from "./output.js";
 import { answerInTerminal, showProgress, TERMINAL_CAPABILITIES } from "./terminal.js";
 
@@ -29,7 +30,8 @@ function createClient(mode: "auto" | "legacy"): Client {
 export async function withClient(options: ClientOptions, use: (client: Client) => Promise<number>): Promise<number> {
   if (options.url !== undefined)
     return (await import("./remote.js")).withRemote(options.url, options, createClient("auto"), use);
-  if (options.header) throw new UsageError("--header goes with --url.");
+  // A credential that is typed out must not get as far as another process's arguments.
+  for (const line of options.header ?? []) parseHeader(line, EXPOSED);
   const root = findRoot(options.root);
   const client = createClient("legacy");
   const { dotenv, tools, tags, readOnly, search, user } = options;
@@ -39,6 +41,7 @@ export async function withClient(options: ClientOptions, use: (client: Client) =
     tags && `--tags=${tags}`,
     readOnly && "--read-only",
     search && "--search",
+    ...(options.header ?? []).map((line) => `--header=${line}`),
     user && `--for-user=${JSON.stringify(user)}`,
   ].filter((flag) => typeof flag === "string");
   const transport = new StdioClientTransport({

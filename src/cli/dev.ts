@@ -15,11 +15,13 @@ import { ProjectState } from "../tooling/playground/state.js";
 import { recordTypes } from "../tooling/record/index.js";
 import { hasErrors } from "../util/diagnostic.js";
 import { messageOf } from "../util/errors.js";
+import { readHeaders } from "./headers.js";
 import { openBrowser } from "./open-browser.js";
 import type { CommonOptions } from "./output.js";
 
 interface Options extends CommonOptions {
   port?: number;
+  header?: string[];
   open: boolean;
 }
 
@@ -68,7 +70,8 @@ export default async function dev(options: Options): Promise<number> {
   guardProcess(redactor);
   guardStdout(redactor);
   const state = new ProjectState(redactor);
-  const playground = createPlayground(state);
+  const { headers } = await readHeaders(options.header ?? [], paths);
+  const playground = createPlayground(state, headers);
   const grace = () => state.app?.manifest.server.grace ?? 0;
   const listener = await listen(playground, { host: "127.0.0.1", port: options.port ?? 0, grace });
   const url = listener.origin + playground.path;

@@ -2,12 +2,13 @@
 
 import { envFileOf, variableReader } from "../app/env.js";
 import { Redactor } from "../app/redact.js";
-import { parseTemplate, referencesIn, referencesOf } from "../manifest/template.js";
+import { fillMembers, parseTemplate, referencesIn, referencesOf } from "../manifest/template.js";
 import type { ProjectPaths } from "../manifest/types.js";
 import { UsageError, UserError } from "../util/errors.js";
 import type { Dict } from "../util/json.js";
 import { isHeaderName } from "../util/text.js";
 
+export const EXPOSED = "in your shell's history and the list of processes";
 export const HEADER_FORM = "Write --header 'Authorization: Bearer ${env.NAME}', in single quotes, and set NAME.";
 
 /** `fate` says what would become of a credential that is typed out. */
@@ -19,6 +20,13 @@ export function parseHeader(line: string, fate: string): [string, string] {
   if (references.length === 0 && /authorization|cookie|key|token|secret/i.test(name))
     throw new UsageError(`The value of ${name} would be ${fate}. ${HEADER_FORM}`);
   return [name, value];
+}
+
+/** The headers that these flags give, with their variables filled in. */
+export async function readHeaders(lines: string[], paths: ProjectPaths) {
+  const written = Object.fromEntries(lines.map((line) => parseHeader(line, EXPOSED)));
+  const { env, secrets } = await readSecrets(written, paths);
+  return { headers: fillMembers(written, { input: {}, env }), secrets };
 }
 
 /** The variables that some templates refer to, and a redactor that knows their values. */

@@ -6,17 +6,15 @@ import type { Redactor } from "../app/redact.js";
 import { encodeHeaders } from "../bindings/http/request.js";
 import { describeFailure, statusOf } from "../bindings/mcp/describe-failure.js";
 import { nearestRoot } from "../manifest/files.js";
-import { fillMembers } from "../manifest/template.js";
 import { codeOf, UsageError, UserError } from "../util/errors.js";
 import { type Fetch, proxiedFetch } from "../util/proxied-fetch.js";
 import { clip } from "../util/text.js";
 import { hasCredentials, quotable } from "../util/url-credentials.js";
 import { within } from "../util/within.js";
-import { HEADER_FORM, parseHeader, readSecrets } from "./headers.js";
+import { EXPOSED, HEADER_FORM, readHeaders } from "./headers.js";
 import type { CommonOptions } from "./output.js";
 
 const GOODBYE_MS = 1000;
-const EXPOSED = "in your shell's history and the list of processes";
 
 /** A redirect is not followed, since it could take the headers to another server. */
 const fetchDirectly: Fetch = async (url, init) => {
@@ -44,12 +42,14 @@ export async function withRemote(
   if (!/^https?:/i.test(url) || !URL.canParse(url))
     throw new UsageError(`"${quotable(url)}" is not an http or https URL.`);
   if (hasCredentials(url)) throw new UsageError(`The URL's credentials would be ${EXPOSED}. ${HEADER_FORM}`);
-  const written = Object.fromEntries((options.header ?? []).map((line) => parseHeader(line, EXPOSED)));
   const dotenv = options.dotenv === undefined ? undefined : resolve(options.dotenv);
-  const { env, secrets } = await readSecrets(written, { root: nearestRoot(options.root), dotenv });
+  const { headers: given, secrets } = await readHeaders(options.header ?? [], {
+    root: nearestRoot(options.root),
+    dotenv,
+  });
   let transport: StreamableHTTPClientTransport | undefined;
   try {
-    const headers = encodeHeaders(fillMembers(written, { input: {}, env }));
+    const headers = encodeHeaders(given);
     transport = new StreamableHTTPClientTransport(new URL(url), { fetch: fetchDirectly, requestInit: { headers } });
     await client.connect(transport);
     return await use(client);

@@ -1,5 +1,6 @@
 import type { Narrowing } from "../app/narrow.js";
 import { Redactor } from "../app/redact.js";
+import { RequestHeaders } from "../app/request-headers.js";
 import { callerWith } from "../node/auth/claims.js";
 import { claimStdout, guardProcess, guardStdout } from "../node/guard.js";
 import { findProject, inspectProject, openApp, validManifest } from "../node/project.js";
@@ -17,6 +18,7 @@ interface Options extends CommonOptions, HttpOptions, ServiceOptions, Narrowing 
   watch?: boolean;
   forAuthor?: boolean;
   forUser?: Dict;
+  header?: string[];
 }
 
 const NO_STATE_KEY =
@@ -58,8 +60,15 @@ export default async function serve(options: Options): Promise<number> {
   const { app, flush } = opened;
   try {
     const caller = options.forUser && callerWith(options.forUser, app.current);
+    const given = options.header && (await (await import("./headers.js")).readHeaders(options.header, app.manifest));
+    const headers = RequestHeaders.given(given?.headers, app.manifest);
     const listener = output
-      ? new StdioServer(app, process.stdin, output, options.forAuthor ? { via: "author", caller } : {})
+      ? new StdioServer(
+          app,
+          process.stdin,
+          output,
+          options.forAuthor ? { via: "author", caller, headers } : { headers },
+        )
       : await (await import("./serve-http.js")).serveHttp(app, options);
     await runUntilStopped(app, listener);
     await within(app.manifest.server.grace, flush());

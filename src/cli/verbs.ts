@@ -50,10 +50,10 @@ const narrowing = [
   option("--search", "list two tools, which find and call the rest"),
 ];
 
-const header = option(
-  "--header <line>",
-  "a header for --url, such as 'Authorization: Bearer ${env.TOKEN}'; may be repeated",
-).argParser((line: string, earlier: string[] = []) => [...earlier, line]);
+const headerOption = (purpose: string) =>
+  option("--header <line>", `a header ${purpose}, such as 'X-Api-Token: \${env.TOKEN}'; may be repeated`).argParser(
+    (line: string, earlier: string[] = []) => [...earlier, line],
+  );
 
 // A server that is running has been narrowed already, and knows its caller by their token.
 const remote = [
@@ -64,7 +64,7 @@ const remote = [
     "search",
     "user",
   ]),
-  header,
+  headerOption("to call with"),
 ];
 
 const httpOptions = [
@@ -88,7 +88,13 @@ export const VERBS: Verb[] = [
     usage: "dev",
     description: "watch, regenerate types and open the playground",
     example: "dev --port 4000 --no-open",
-    options: [root, dotenv, port("0"), option("--no-open", "do not open the browser")],
+    options: [
+      root,
+      dotenv,
+      port("0"),
+      option("--no-open", "do not open the browser"),
+      headerOption("for the playground's calls"),
+    ],
     load: () => import("./dev.js"),
   },
   {
@@ -102,6 +108,7 @@ export const VERBS: Verb[] = [
       option("--http", "serve Streamable HTTP at /mcp"),
       ...httpOptions,
       ...narrowing,
+      headerOption("for the calls over stdio").conflicts("http"),
       option("--audit", "log a JSON line for each call"),
       option("--audit-input", "the same, with the arguments"),
       option("--redis <url>", "share rate limits, events and tasks with other replicas").env("TOOLSHEET_REDIS"),
@@ -298,7 +305,7 @@ export const VERBS: Verb[] = [
       option("--url <url>", "the server's address, in place of a command"),
       option("--name <name>", "what to call the source"),
       list("--env <names>", "secret variables to pass to the command"),
-      header,
+      headerOption("for --url"),
     ],
     load: () => import("./import-mcp.js"),
   },

@@ -1,5 +1,6 @@
 import { isObject, type Path, toList } from "../util/json.js";
 import { suggest } from "../util/text.js";
+import { createChecker } from "./checker.js";
 import type { CompileContext } from "./compiled-file.js";
 import { describeSource } from "./syntax.js";
 import type { ManifestTest, Reply } from "./tests.js";
@@ -51,5 +52,6 @@ export function checkTest(ctx: CompileContext, path: Path, test: WrittenTest, ac
       `the variable ${name} is not declared`,
       suggest(name, ctx.names("env"), "Declare it under `env:`."),
     );
+  createChecker(ctx, [...path, "headers"]).data(test.headers, [], "anywhere");
   return { ...test, place: ctx.locate(path, true) };
 }

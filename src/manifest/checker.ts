@@ -7,6 +7,7 @@ import { codeOf, messageOf } from "../util/errors.js";
 import { own, type Path, valueAt } from "../util/json.js";
 import { suggest } from "../util/text.js";
 import { type CompileContext, templateKey } from "./compiled-file.js";
+import { checkRequestReference } from "./request-headers.js";
 import type { Absence, Checker, Facts } from "./syntax.js";
 import { formatReference, parseTemplate, type Reference, referencesOf, stringsIn, wholeReference } from "./template.js";
 import type { Variable } from "./types.js";
@@ -59,10 +60,12 @@ function checkReference(
   input: SchemaObject | undefined,
   reference: Reference,
   steps?: StepNames,
+  hasRequest = false,
 ): Facts | Finding {
   const [scope, name = "", ...rest] = reference.path;
+  if (scope === "request") return checkRequestReference(reference, hasRequest);
   if (scope === "steps" && name && steps) return checkStep(reference, steps);
-  if (scope === "input" && input) return checkInput(input, reference);
+  if (scope === "input" && input && !hasRequest) return checkInput(input, reference);
   if (scope === "user" && name && input) {
     if (ctx.lookUp("auth", "") !== undefined) return { isAlwaysPresent: true };
     return badReference(`${reference.text} needs a caller who has signed in`, "Add `auth:` to the manifest.");
@@ -75,7 +78,8 @@ function checkReference(
       `${suggest(name, ctx.names("env"), "")} Declare it under \`env:\`.`.trim(),
     );
   }
-  const forms = input ? '${input.name}, ${input["any name"]} or ${env.NAME}' : "${env.NAME}";
+  const usual = input ? '${input.name}, ${input["any name"]} or ${env.NAME}' : "${env.NAME}";
+  const forms = hasRequest ? "${env.NAME}, ${request.headers.name} or ${user.claim}" : usual;
   return badReference(
     `${reference.text} is not a reference that can be used here`,
     `Write ${forms}, or $\${ for a literal \${.`,
@@ -83,7 +87,13 @@ function checkReference(
 }
 
 /** `path` ends in the binding's key. Without `input`, as in a source, templates can refer only to the environment. */
-export function createChecker(ctx: CompileContext, path: Path, input?: SchemaObject, steps?: StepNames): Checker {
+export function createChecker(
+  ctx: CompileContext,
+  path: Path,
+  input?: SchemaObject,
+  steps?: StepNames,
+  hasRequest?: boolean,
+): Checker {
   const report: Report = under(ctx.report, ...path);
   const checker: Checker = {
     report,
@@ -93,7 +103,7 @@ export function createChecker(ctx: CompileContext, path: Path, input?: SchemaObj
     },
     expression: (text, at) => ctx.checkSelect([...path, ...at], text),
     factsOf(reference) {
-      const facts = checkReference(ctx, input, reference, steps);
+      const facts = checkReference(ctx, input, reference, steps, hasRequest);
       return "code" in facts ? undefined : facts;
     },
     source(name, kind = String(path.at(-1)), key = "source") {
@@ -105,7 +115,7 @@ export function createChecker(ctx: CompileContext, path: Path, input?: SchemaObj
       report([key], { code: "bad-source", message, hint: suggest(name, fitting, "Declare it under `sources:`.") });
       return undefined;
     },
-    withCaller: () => createChecker(ctx, path, input ?? {}, steps),
+    withCaller: (options) => createChecker(ctx, path, input ?? {}, steps, options?.andRequest),
     read(file, at) {
       ctx.dependOn([...path, ...at], file);
       try {
@@ -122,7 +132,7 @@ export function createChecker(ctx: CompileContext, path: Path, input?: SchemaObj
       if (text.includes("${")) ctx.templates.add(templateKey([...path, ...at], text));
       const mayBeAbsent = absence === "anywhere" || (absence === "whole" && wholeReference(template));
       for (const reference of referencesOf(template)) {
-        const facts = checkReference(ctx, input, reference, steps);
+        const facts = checkReference(ctx, input, reference, steps, hasRequest);
         const tell = (finding: Finding) => {
           const line = file && text.slice(0, text.indexOf(reference.text)).split("\n").length;
           const message = file ? `${file}:${line}: ${finding.message}` : finding.message;

@@ -251,6 +251,7 @@ const test = record({
   equals: anything("The whole value. A string is the whole text. Or one of $text, $result and $error."),
   error: text("The call must fail, with this in its error."),
   user: mapOf(anything(), "The caller's claims."),
+  headers: mapOf(text(), "The request's headers, for a source that really runs. They can refer to ${env.NAME}."),
   confirm: flag("The answer to each `confirm` that the call meets."),
   answers: mapOf(anything(), "By key: a form's values, accept, decline, cancel, sampled text, or root URIs."),
   reply: { description: "What stands in for the API or the program.", ...replies },

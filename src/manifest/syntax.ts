@@ -37,8 +37,8 @@ export interface Checker {
    * kind is this binding's, and the key is `source`.
    */
   source(name: string, kind?: string, key?: string): unknown;
-  /** In a source, a checker that also allows `${user.…}`. */
-  withCaller(): Checker;
+  /** In a source, a checker that also allows `${user.…}`, and with `andRequest` `${request.headers.…}`. */
+  withCaller(options?: { andRequest: boolean }): Checker;
   /** Reads the file that the key `at` names. An edit to that file compiles the entry again. */
   read(file: string, at: Path): string | undefined;
   /** Records a file or folder that must exist. For a module, `exported` names an export that it must have. */
@@ -106,7 +106,7 @@ export interface ExtensionSyntax {
   /** Checks an entry that has `settings` and no written `output` against the type of its value. Paths start at the entry. */
   checkType?(entry: Entry, type: ValueType, report: Report): void;
   folders?: Dict<FolderSyntax>;
-  /** The key that lets an entry run after its request has ended, and so without the caller's token. */
+  /** The key that lets an entry run after its request has ended, and so without the caller's token or headers. */
   backgroundKey?: string;
   /** For `diff`: the keys of an entry to compare, and whether a change to this value breaks clients. */
   isBreaking?: Dict<(value: unknown) => boolean>;

@@ -48,6 +48,7 @@ export interface ManifestTest {
   equals?: unknown;
   error?: string;
   user?: Dict;
+  headers?: Dict<string>;
   confirm?: boolean;
   answers?: Dict;
   reply?: Reply | Reply[];

@@ -55,6 +55,8 @@ export interface SourceTraits extends Needs {
   tradesToken?: boolean;
   /** It acts as the person who logged in, if these settings are complete. */
   login?: Record<string, unknown>;
+  /** Its headers that refer to the caller's request or claims, each with its alternatives. */
+  callerHeaders?: Record<string, string[]>;
   /** The keys that it reads from a test's canned reply. */
   replyKeys?: string[];
   /** Packages that it may load, and that a bundle carries only if the project depends on them. */

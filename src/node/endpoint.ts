@@ -1,6 +1,7 @@
 import type { App } from "../app/app.js";
 import { type Caller, mayUse, type Requester } from "../app/call.js";
 import { whyNotShared } from "../app/login.js";
+import { RequestHeaders } from "../app/request-headers.js";
 import type { Version } from "../app/version.js";
 import { NO_BATCHES } from "../mcp/batch.js";
 import { mayFollow, urisToListenFor } from "../mcp/both-eras.js";
@@ -99,9 +100,10 @@ export function createEndpoint(app: App, { stateless, ...allowed }: Options, rea
     if (caller && !("claims" in caller)) return caller;
     const message = request.method === "POST" ? await readMessage(request) : undefined;
     if (message && "headers" in message) return message;
+    const headers = RequestHeaders.of(request.headers, app.current.requestHeaders);
     const mayStream = acceptsStream(request);
     // Logs and progress need a stream, so these keys switch them off for a client that takes none.
-    const known: Requester = mayStream ? { caller } : { caller, log: undefined, progress: undefined };
+    const known: Requester = mayStream ? { caller, headers } : { caller, headers, log: undefined, progress: undefined };
 
     const answer = Array.isArray(message)
       ? serveBatch(request, message, known, gate)

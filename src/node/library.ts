@@ -1,5 +1,6 @@
 import type { CallOptions, Listings, LoadOptions, Project } from "../api/project.js";
 import { converse } from "../app/replay/converse.js";
+import { RequestHeaders } from "../app/request-headers.js";
 import { toResult } from "../mcp/results.js";
 import type { Diagnostic } from "../util/diagnostic.js";
 import { type Dict, isObject } from "../util/json.js";
@@ -10,6 +11,10 @@ import { claimStdout, guardProcess } from "./guard.js";
 import { findProject, inspectProject, openApp, reviewProject, validManifest } from "./project.js";
 import { runUntilStopped } from "./run.js";
 import { StdioServer } from "./stdio.js";
+
+/** A `Headers` or a `Map` has no members of its own, and would count as empty. */
+const isTextRecord = (value: unknown) =>
+  isObject(value) && !(Symbol.iterator in value) && Object.values(value).every((item) => typeof item === "string");
 
 export async function checkProject(options: LoadOptions): Promise<Diagnostic[]> {
   return (await reviewProject(findProject(options))).diagnostics;
@@ -24,10 +29,13 @@ export async function loadProject({ root, dotenv, env, ...endpointOptions }: Loa
     if (isClosed) throw new Error("This project has been closed. Load it again with loadProject.");
     if (user !== undefined && !isObject(user))
       throw new TypeError('user must be an object of claims, such as { sub: "ada" }.');
+    if (options.headers !== undefined && !isTextRecord(options.headers))
+      throw new TypeError('headers must be a plain object of texts, such as { "x-api-token": token }.');
+    const headers = RequestHeaders.given(options.headers, app.manifest);
     // With no capabilities, nothing is ever asked.
     const capabilities = answers || confirm !== undefined ? EVERY_CAPABILITY : undefined;
     const outcome = await converse(
-      { signal, via: "library", capabilities, caller: user && callerWith(user, app.current) },
+      { signal, via: "library", capabilities, headers, caller: user && callerWith(user, app.current) },
       (requester) => app.request(method, params, requester),
       async (question, key) => answerTo(question, key, options, "the call's options"),
     );

@@ -17,8 +17,8 @@ afterAll(async () => {
   await (await launching)?.close();
 });
 
-export async function startDev(root, env) {
-  const child = spawn(process.execPath, [BIN, "dev", "--root", root], { env: { ...baseEnv(), ...env } });
+export async function startDev(root, env, args = []) {
+  const child = spawn(process.execPath, [BIN, "dev", "--root", root, ...args], { env: { ...baseEnv(), ...env } });
   children.push(child);
   const server = { root, child, stderr: "" };
   child.stderr.setEncoding("utf8").on("data", (text) => {

@@ -4,9 +4,10 @@ import { posix } from "node:path";
 import { MANIFEST_FOLDER } from "../../manifest/files.js";
 import type { Checker } from "../../manifest/syntax.js";
 import { fixedPart, isCallers, type Template } from "../../manifest/template.js";
-import type { Path } from "../../util/json.js";
+import { omit, type Path } from "../../util/json.js";
 import { isHeaderName } from "../../util/text.js";
 import { checkExactlyOne } from "../exactly-one.js";
+import { checkNoRival, checkSourceHeaders } from "./headers-spec.js";
 import { checkOAuth, checkSoleCredential } from "./oauth-spec.js";
 import {
   BODY_KEYS,
@@ -94,7 +95,8 @@ export function checkSource({ url, openapi, failIf, ...rest }: HttpSourceSpec, c
   checkHeaderNames(checker, rest.headers);
   checkOAuth(rest, checker);
   checkTls(rest, checker);
-  checker.data(rest, [], "anywhere");
+  checkSourceHeaders(rest, checker);
+  checker.data(omit(rest, ["headers"]), [], "anywhere");
 }
 
 export function checkSpec(spec: HttpSpec, checker: Checker): void {
@@ -102,7 +104,9 @@ export function checkSpec(spec: HttpSpec, checker: Checker): void {
   const isGiven = (key: string) => key in spec;
   const { method, path } = targetOf(spec);
   const body = BODY_KEYS.find(isGiven);
-  if (spec.source !== undefined) checkSoleCredential(checker.source(spec.source), spec, checker);
+  const source = spec.source === undefined ? undefined : checker.source(spec.source);
+  checkSoleCredential(source, spec, checker);
+  checkNoRival(source, spec, checker);
   checkExactlyOne(checker, "bad-http", METHODS, METHODS.filter(isGiven));
   if (body) checkExactlyOne(checker, "bad-http", BODY_KEYS, BODY_KEYS.filter(isGiven));
   if (isGiven(method)) checkUrl(checker, method, checker.template(path, [method], "never"), spec.source !== undefined);

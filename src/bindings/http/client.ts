@@ -3,11 +3,13 @@ import type { Requester } from "../../app/call.js";
 import type { Redactor } from "../../app/redact.js";
 import { fillIfComplete, fillMembers, lookUp, referencesIn, type Scope } from "../../manifest/template.js";
 import { messageOf, UpstreamError } from "../../util/errors.js";
-import type { Dict } from "../../util/json.js";
+import { type Dict, omit } from "../../util/json.js";
 import { clip } from "../../util/text.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
 import { basicAuthorization, headersOfUrl } from "./basic.js";
 import { Credentials } from "./credentials.js";
+import { Echoes } from "./echoes.js";
+import { sharedHeadersOf } from "./headers-spec.js";
 import type { TokenSource } from "./oauth.js";
 import { encodeHeaders, encodePairs, fillHeaders, type HttpRequest } from "./request.js";
 import { type RetryTerms, retrier } from "./retry.js";
@@ -15,7 +17,7 @@ import { discard, type Hop, httpUrl, type Reply, send, sendHop, type Terms } fro
 import { DEFAULT_RETRIES, type HttpSourceSpec } from "./spec.js";
 
 export interface CallTerms extends Terms, RetryTerms {
-  /** Whose token is traded, if the source acts as the caller. */
+  /** Whose token is traded or whose headers are sent, if the source acts as the caller. */
   requester?: Requester;
   /** Refuses a redirect that leaves the base URL. */
   isConfined?: boolean;
@@ -58,13 +60,28 @@ export class HttpClient implements Connection {
     this.retries = spec.retries ?? DEFAULT_RETRIES;
     this.failIf = spec.failIf;
     this.#query = [fixedQuery, encodePairs(fillMembers(spec.query, scope))].filter(Boolean).join("&");
-    this.#headers = encodeHeaders({ authorization: basicIn(spec, scope) ?? null, ...fillHeaders(spec.headers, scope) });
+    this.#headers = encodeHeaders({
+      authorization: basicIn(spec, scope) ?? null,
+      ...fillHeaders(sharedHeadersOf(spec), scope),
+    });
     this.#credentials = new Credentials(spec, context);
   }
 
   /** Gives the API's last answer, whatever its status. */
   async send(request: HttpRequest, terms: CallTerms): Promise<Reply> {
-    return this.#sendWith(this.#credentials.tokensFor(terms.requester), request, terms);
+    const tokens = this.#credentials.tokensFor(terms.requester);
+    const caller = this.#credentials.headersFor(terms.requester);
+    if (!caller) return this.#sendWith(tokens, request, terms);
+    // A handler's own header must not turn a call as the caller into one as somebody else.
+    const names = Object.keys(this.#credentials.callerHeaders ?? {}).map((name) => name.toLowerCase());
+    const headers = { ...(omit(request.headers, names) as Dict<string>), ...caller.headers };
+    const echoes = Echoes.of(caller.secrets);
+    const reply = await this.#sendWith(tokens, { ...request, headers }, terms).catch((error) => {
+      throw echoes?.redactor.finds(messageOf(error))
+        ? new UpstreamError(echoes.redactor.text(messageOf(error)))
+        : error;
+    });
+    return echoes?.reply(reply) ?? reply;
   }
 
   async #sendWith(tokens: TokenSource | undefined, request: HttpRequest, terms: CallTerms) {

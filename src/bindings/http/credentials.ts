@@ -2,15 +2,18 @@ import { randomUUID } from "node:crypto";
 import { ToolError } from "../../api/errors.js";
 import type { SourceContext } from "../../app/binding.js";
 import type { Requester } from "../../app/call.js";
+import { type CallerHeaders, fillCallerHeaders } from "../../app/caller-headers.js";
 import { tokenOf } from "../../app/caller-token.js";
 import { fillIfComplete, fillMembers, lookUp, nameOf, referencesIn } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
-import { omit, pick } from "../../util/json.js";
+import { type Dict, omit, pick } from "../../util/json.js";
 import type { Fetch } from "../../util/proxied-fetch.js";
 import { PerCaller } from "../per-caller.js";
+import { callerHeadersOf, type SourceHeaders } from "./headers-spec.js";
 import { PersonTokens } from "./login/person.js";
 import { type TokenSource, Tokens } from "./oauth.js";
 import { logsIn, type OAuth, tradesToken } from "./oauth-spec.js";
+import { encodeHeaders } from "./request.js";
 import { httpUrl } from "./send.js";
 import { fetchWithTls } from "./tls.js";
 import type { Tls } from "./tls-spec.js";
@@ -33,6 +36,7 @@ export class Credentials {
   readonly trades: boolean;
   /** Set if it acts as the person who runs the server. */
   readonly login?: PersonTokens;
+  readonly callerHeaders?: Dict<string[]>;
   readonly fetch: Fetch;
   readonly #fetchToken: Fetch;
   readonly #settings?: OAuth;
@@ -40,7 +44,7 @@ export class Credentials {
   readonly #callers = new PerCaller<Tokens>(MOST_CALLERS);
 
   constructor(
-    private readonly source: { url?: string; oauth?: OAuth; tls?: Tls },
+    private readonly source: { url?: string; oauth?: OAuth; tls?: Tls; headers?: SourceHeaders },
     private readonly context: SourceContext,
   ) {
     const { root, scope, secrets } = context;
@@ -49,6 +53,7 @@ export class Credentials {
     // An API behind a private authority often has a public issuer.
     this.#fetchToken = fetchWithTls(paths, root, { trustsUsual: true });
     this.trades = tradesToken(source);
+    this.callerHeaders = callerHeadersOf(source);
     this.#settings = fillIfComplete(source.oauth, scope);
     if (logsIn(source.oauth)) this.#own = this.login = this.#person();
     else if (this.#settings && !this.trades) this.#own = new Tokens(this.#settings, secrets, this.#fetchToken);
@@ -58,6 +63,13 @@ export class Credentials {
     if (!this.trades) return this.#own;
     const subject = tokenToTrade(requester);
     return this.#callers.use(subject, (kept) => kept ?? this.#trading(subject));
+  }
+
+  /** What the source's headers take from this caller, if they refer to one. */
+  headersFor(requester: Requester = {}): CallerHeaders | undefined {
+    if (!this.callerHeaders) return undefined;
+    const { headers, secrets } = fillCallerHeaders(this.callerHeaders, this.context.scope.env, requester);
+    return { headers: encodeHeaders(headers), secrets };
   }
 
   /** With no caller to act as, this offers the issuer a token that is nobody's, to see whether it knows the client. */

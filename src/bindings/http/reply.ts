@@ -17,7 +17,7 @@ import type { HttpSpec } from "./spec.js";
 
 const [ERROR_BYTES_DECODED, ERROR_CHARACTERS_SHOWN] = [65_536, 1000];
 
-function typeOf({ headers }: Reply): { mimeType?: string; charset?: string } {
+export function typeOf({ headers }: Reply): { mimeType?: string; charset?: string } {
   const declared = headers.get("content-type") ?? "";
   if (!/^\s*[\w.+-]+\/[\w.+-]+\s*(;|$)/.test(declared)) return {};
   const { essence, params } = new MIMEType(declared);

@@ -1,6 +1,7 @@
 // The types of the `http` binding and its source, as a manifest writes them.
 
 import { type Dict, isObject } from "../../util/json.js";
+import type { SourceHeaders } from "./headers-spec.js";
 import type { OAuth } from "./oauth-spec.js";
 import type { Tls } from "./tls-spec.js";
 
@@ -62,8 +63,7 @@ export const DEFAULT_RETRIES = 3;
 export interface HttpSourceSpec {
   url: string;
   openapi?: string;
-  /** A list holds alternatives. */
-  headers?: Dict<string | string[]>;
+  headers?: SourceHeaders;
   query?: Dict;
   basic?: { username: string; password: string };
   oauth?: OAuth;

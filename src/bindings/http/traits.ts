@@ -2,6 +2,7 @@ import { stringsIn } from "../../manifest/template.js";
 import type { CredentialPlaces, SourceTraits, Traits } from "../../manifest/traits.js";
 import { isCredentialName, isCredentialParameter } from "../../util/credential-names.js";
 import { membersOf, omit } from "../../util/json.js";
+import { callerHeadersOf } from "./headers-spec.js";
 import { logsIn, tradesToken } from "./oauth-spec.js";
 import { type HttpSourceSpec, type HttpSpec, targetOf } from "./spec.js";
 
@@ -50,13 +51,14 @@ export function traits(spec: HttpSpec): Traits {
 
 /** The traits of any source that can be reached over HTTP. `packages` are those that it needs beside the client's. */
 export function clientTraits(
-  spec: Partial<Pick<HttpSourceSpec, "url" | "oauth" | "tls">>,
+  spec: Partial<Pick<HttpSourceSpec, "url" | "oauth" | "tls" | "headers">>,
   packages: string[] = [],
 ): SourceTraits {
   const login = logsIn(spec.oauth) ? { url: spec.url, ...omit(spec.oauth ?? {}, ["clientSecret"]) } : undefined;
   return {
     login,
     tradesToken: tradesToken(spec),
+    callerHeaders: callerHeadersOf(spec),
     tls: spec.tls,
     packages: [
       ...packages,

@@ -9,6 +9,7 @@ import {
 import type { ToolResult } from "../../api/content.js";
 import type { Context } from "../../api/context.js";
 import type { SourceContext } from "../../app/binding.js";
+import type { CallerHeaders } from "../../app/caller-headers.js";
 import { LoginNeeded } from "../../app/login.js";
 import { fillIfComplete, fillMembers } from "../../manifest/template.js";
 import type { SchemaObject } from "../../schema/walk.js";
@@ -21,9 +22,11 @@ import { untilAborted } from "../../util/until-aborted.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
 import { findProgram, minimalEnvironment } from "../command/process.js";
 import { headersOfUrl } from "../http/basic.js";
+import { Echoes } from "../http/echoes.js";
+import { type SourceHeaders, sharedHeadersOf } from "../http/headers-spec.js";
 import type { TokenSource } from "../http/oauth.js";
 import type { OAuth } from "../http/oauth-spec.js";
-import { encodeHeaders } from "../http/request.js";
+import { encodeHeaders, fillHeaders } from "../http/request.js";
 import { httpUrl } from "../http/send.js";
 import type { Tls } from "../http/tls-spec.js";
 import { overflowError } from "../overflow.js";
@@ -32,12 +35,13 @@ import { type Attempt, Handshakes } from "./handshakes.js";
 import type { Reader } from "./http-transports.js";
 import { exactArguments, exactResult, fitted, hasLongNumber } from "./long-numbers.js";
 import { StdioTransport } from "./stdio-transport.js";
+import { withinOrigin } from "./within-origin.js";
 
 export interface McpSourceSpec {
   command?: string[];
   env?: Dict<string>;
   url?: string;
-  headers?: Dict<string>;
+  headers?: SourceHeaders;
   oauth?: OAuth;
   tls?: Tls;
 }
@@ -51,6 +55,7 @@ export const answerOverflow = (maxBytes: number) => overflowError("The other ser
 /** One connection to another MCP server, and the calls that are running on it. It never reconnects. */
 export class Session {
   readonly ready: Promise<Client>;
+  readonly echoes?: Echoes;
   /** Set when the session must get no new call. */
   isRetired = false;
   #isClosed = false;
@@ -70,7 +75,9 @@ export class Session {
     readonly tokens: TokenSource | undefined,
     private readonly fetch: Fetch,
     private readonly onClose: () => void,
+    private readonly caller?: CallerHeaders,
   ) {
+    this.echoes = Echoes.of(caller?.secrets);
     this.#handshakes = new Handshakes((attempt) =>
       spec.url === undefined ? this.#start(attempt, spec, context) : this.#reach(attempt, spec, context),
     );
@@ -112,9 +119,10 @@ export class Session {
     return this.#transport?.sessionId !== undefined;
   }
 
-  /** Removes the caller's traded tokens from something that the server said. */
+  /** Removes the caller's traded tokens and headers from something that the server said. */
   redact(text: string): string {
-    return this.tokens?.redactor?.text(text) ?? text;
+    const cleaned = this.echoes?.redactor.text(text) ?? text;
+    return this.tokens?.redactor?.text(cleaned) ?? cleaned;
   }
 
   /** Keeps a retired session open until `work` is done. */
@@ -161,7 +169,9 @@ export class Session {
     return this.use(async () => {
       const { tools } = await (await this.ready).listTools(undefined, options).catch((cause) => {
         if (cause instanceof LoginNeeded) throw cause;
-        throw new UpstreamError(`The other server failed: ${this.redact(describeFailure(cause))}`, { cause });
+        // A handler may log this error, and the SDK's own holds the answer as it came.
+        const kept = this.echoes ? { name: "SdkHttpError", data: { status: statusOf(cause) } } : cause;
+        throw new UpstreamError(`The other server failed: ${this.redact(describeFailure(cause))}`, { cause: kept });
       });
       this.#tools = tools;
       return tools;
@@ -179,7 +189,7 @@ export class Session {
     this.#isClosed = this.isRetired = true;
     const transport = this.#transport;
     // Callers come and go, and their sessions would pile up at the server if they were only abandoned.
-    if (this.tokens?.redactor && this.hasId && transport instanceof StreamableHTTPClientTransport)
+    if ((this.tokens?.redactor || this.caller) && this.hasId && transport instanceof StreamableHTTPClientTransport)
       await untilAborted(transport.terminateSession(), AbortSignal.timeout(GOODBYE_MS)).catch(() => {});
     await this.#handshakes.close();
     this.onClose();
@@ -217,12 +227,14 @@ export class Session {
     const address = fillIfComplete(spec.url, scope) ?? "";
     if (!address) throw new Error(`"${quotable(spec.url ?? "")}" does not give a URL.`);
     const url = httpUrl(address);
-    const headers = encodeHeaders({ ...headersOfUrl(url, secrets), ...fillMembers(spec.headers, scope) });
+    const common = encodeHeaders({ ...headersOfUrl(url, secrets), ...fillHeaders(sharedHeadersOf(spec), scope) });
+    const headers = { ...common, ...this.caller?.headers };
+    const fetch = this.caller ? withinOrigin(this.fetch) : this.fetch;
     const { CALL_HEADER, StreamableTransport, sseTransport } = await import("./http-transports.js");
     this.#callHeader = CALL_HEADER;
     const shared = { maxBytes: this.maxBytes, overflow: () => this.#break(answerOverflow(this.maxBytes)) };
     const readerOf = (id?: string | null) => this.#calls.get(id ?? "") ?? shared;
-    const settings = [withoutCredentials(url), headers, readerOf, this.fetch, this.tokens] as const;
+    const settings = [withoutCredentials(url), headers, readerOf, fetch, this.tokens] as const;
     // The SDK would hide the issuer's refusal behind a failure of its own.
     await this.tokens?.get(new AbortController().signal);
     try {

@@ -1,15 +1,17 @@
 import { type Client, ProtocolError, type Tool } from "@modelcontextprotocol/client";
-import type { ToolResult } from "../../api/content.js";
+import type { ContentBlock, ToolResult } from "../../api/content.js";
 import type { Context } from "../../api/context.js";
 import { isToolError } from "../../api/errors.js";
 import type { Connection, SourceContext } from "../../app/binding.js";
 import type { Observed, Requester } from "../../app/call.js";
+import type { CallerHeaders } from "../../app/caller-headers.js";
 import type { NoteWrite } from "../../app/effects/door.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, valueAt } from "../../util/json.js";
 import { untilAborted } from "../../util/until-aborted.js";
 import { HttpClient } from "../http/client.js";
 import { Credentials, tokenToTrade } from "../http/credentials.js";
+import type { Echoes } from "../http/echoes.js";
 import { logsIn } from "../http/oauth-spec.js";
 import { isRefusal } from "../http/status.js";
 import { PerCaller } from "../per-caller.js";
@@ -29,7 +31,7 @@ const MOST_CONNECTIONS = 250;
 interface Terms {
   maxBytes: number;
   noteWrite: NoteWrite;
-  /** Whose token is traded, if the source acts as the caller. */
+  /** Whose token is traded or whose headers are sent, if the source acts as the caller. */
   requester?: Requester;
   observed?: Observed;
 }
@@ -40,6 +42,13 @@ const mayBeLostSession = (error: unknown) => [400, 404].includes(statusOf(error)
 /** Those statuses can also be about one call. A ping tells which. */
 const hasLostSession = (client: Client, signal: AbortSignal) =>
   client.ping({ signal }).then(() => false, mayBeLostSession);
+
+function withoutEchoes({ content, ...rest }: ToolResult, echoes: Echoes): ToolResult {
+  // The redactor looks inside base64, which a search of its text would break.
+  const isBinary = (block: ContentBlock) => "data" in block || (block.type === "resource" && "blob" in block.resource);
+  const blocks = content.map((block) => (isBinary(block) ? echoes.redactor.data(block) : echoes.data(block)));
+  return { content: blocks, ...(echoes.data(rest) as Dict) } as ToolResult;
+}
 
 function failureOf(error: unknown, noteWrite: NoteWrite, session: Session): unknown {
   const isAnswer = error instanceof ProtocolError || isRefusal(statusOf(error));
@@ -58,7 +67,7 @@ function withResource(spec: McpSourceSpec): McpSourceSpec {
 
 /**
  * Another MCP server, of any protocol revision. If the server exits or drops the session, the next call restarts it or
- * reconnects. If the source trades the caller's token, each caller has a session of their own.
+ * reconnects. If the source acts as the caller, each caller has a session of their own.
  */
 export class Upstream implements Connection {
   #shared?: Session;
@@ -78,7 +87,7 @@ export class Upstream implements Connection {
   }
 
   get actsAsCaller(): boolean {
-    return this.#credentials.trades;
+    return this.#credentials.trades || this.#credentials.callerHeaders !== undefined;
   }
 
   get login() {
@@ -111,7 +120,8 @@ export class Upstream implements Connection {
     if (!result.isError) noteWrite("ran");
     if (Buffer.byteLength(json) > maxBytes) throw answerOverflow(maxBytes);
     const redactor = session.tokens?.redactor;
-    return redactor?.finds(json) ? (redactor.data(result) as ToolResult) : result;
+    const cleaned = session.echoes ? withoutEchoes(result, session.echoes) : result;
+    return redactor?.finds(json) ? (redactor.data(cleaned) as ToolResult) : cleaned;
   }
 
   listTools(): Promise<Tool[]> {
@@ -156,26 +166,38 @@ export class Upstream implements Connection {
   /** A server ties a session to the person who opened it, and a new login may be somebody else's. */
   async #followLogin(signal: AbortSignal): Promise<void> {
     const id = (await this.login?.current(signal))?.id;
-    if (id !== this.#loginId) this.#shared?.retire();
+    if (id === this.#loginId) return;
+    this.#shared?.retire();
+    this.#callers.clear();
     this.#loginId = id;
   }
 
   #session(requester?: Requester, maxBytes = 0): Session {
-    if (this.actsAsCaller)
-      return this.#callers.use(tokenToTrade(requester), (kept) => this.#usable(kept, maxBytes, requester));
+    if (this.actsAsCaller) {
+      const token = this.#credentials.trades ? tokenToTrade(requester) : undefined;
+      const caller = this.#credentials.headersFor(requester);
+      const key = JSON.stringify([requester?.caller?.id, token, caller]);
+      return this.#callers.use(key, (kept) => this.#usable(kept, maxBytes, requester, caller));
+    }
     this.#shared = this.#usable(this.#shared, maxBytes);
     return this.#shared;
   }
 
   /** Gives `current`, or a session to replace it. */
-  #usable(current: Session | undefined, maxBytes: number, requester?: Requester): Session {
+  #usable(current: Session | undefined, maxBytes: number, requester?: Requester, caller?: CallerHeaders): Session {
     if (current && !current.isRetired && current.maxBytes >= maxBytes) return current;
     // A connection's limit is fixed when it opens, so an entry with a higher one needs another.
     current?.retire();
     const limit = Math.max(LEAST_SHARED_BYTES, maxBytes, current?.maxBytes ?? 0);
     const tokens = this.#credentials.tokensFor(requester);
-    const session: Session = new Session(this.spec, this.sourceContext, limit, tokens, this.#credentials.fetch, () =>
-      this.#open.delete(session),
+    const session: Session = new Session(
+      this.spec,
+      this.sourceContext,
+      limit,
+      tokens,
+      this.#credentials.fetch,
+      () => this.#open.delete(session),
+      caller,
     );
     this.#open.add(session);
     return session;

@@ -5,6 +5,7 @@ import type { Entry, Kind, Manifest } from "../../manifest/types.js";
 import { features } from "../../node/features.js";
 import { type Dict, isObject, omit, own, unique } from "../../util/json.js";
 import { diffAuth } from "./auth.js";
+import { diffCallerHeaders } from "./caller-headers.js";
 import { type Difference, diffField } from "./difference.js";
 import { diffHeaders } from "./headers.js";
 import { diffLogins } from "./logins.js";
@@ -44,6 +45,7 @@ export function diffManifests(before: Manifest | undefined, after: Manifest): Ch
       ...diffAuth(before.auth, after.auth),
       ...diffSources(before, after),
       ...diffLogins(before, after),
+      ...diffCallerHeaders(before, after),
     ];
     add({ kind: "server", name: after.server.info.name }, differences);
   }

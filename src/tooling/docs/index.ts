@@ -1,6 +1,7 @@
 // The reference that `toolsheet docs` prints. It holds what a caller or an operator needs, and no binding.
 
 import { secretVariables } from "../../app/credentials.js";
+import { requestHeadersOf } from "../../manifest/request-headers.js";
 import {
   type Confirm,
   type Entry,
@@ -122,6 +123,11 @@ export function referenceOf(manifest: Manifest): string {
         .flatMap(([name, { login }]) =>
           login ? listItem(`${code(name)} acts as you, after ${code(`toolsheet login ${name}`)}`) : [],
         )
+        .join("\n"),
+    ]),
+    ...section("Request headers", [
+      requestHeadersOf(Object.values(manifest.sourceTraits))
+        .flatMap((name) => listItem(`${code(name)}: the caller's own credential, which is passed on`))
         .join("\n"),
     ]),
     ...KINDS.flatMap((kind) => section(SECTIONS[kind], blocksOf(kind))),

@@ -1,4 +1,5 @@
 import type { App } from "../../app/app.js";
+import { RequestHeaders } from "../../app/request-headers.js";
 import { KINDS } from "../../manifest/types.js";
 import { messageOf } from "../../util/errors.js";
 import { type Dict, isObject, parseJson, valueAt } from "../../util/json.js";
@@ -34,7 +35,7 @@ export function parseCall(text: string): CallRequest | undefined {
 }
 
 /** Runs one round of a call, and streams its logs, its progress and how it ended. Leaving cancels it. */
-export function streamCall(app: App, call: CallRequest, tests: RecentTests): Response {
+export function streamCall(app: App, call: CallRequest, tests: RecentTests, headers?: Dict<string>): Response {
   const { redactor } = app;
   return jsonLines<Note | Ending>(async (send, signal) => {
     try {
@@ -49,6 +50,7 @@ export function streamCall(app: App, call: CallRequest, tests: RecentTests): Res
           signal,
           capabilities: CAPABILITIES,
           via: "author",
+          headers: RequestHeaders.given(headers, app.manifest),
           state: call.state,
           answers: call.answers,
           log: (level, data) => send({ type: "log", level, data }),

@@ -42,8 +42,8 @@ function isForeign({ headers }: Request): boolean {
   return !isLoopback(hostnameOf(host)) || (origin !== null && origin !== `http://${host}`);
 }
 
-/** The page, its calls and `mcp`, all under a `path` that is a fresh random token. */
-export function createPlayground(state: ProjectState): Endpoint & { path: string } {
+/** The page, its calls and `mcp`, all under a `path` that is a fresh random token. The page's calls have `headers`. */
+export function createPlayground(state: ProjectState, headers?: Dict<string>): Endpoint & { path: string } {
   // A view's scripts can read its address, so views have a token that opens nothing else.
   const [token, viewToken] = [newToken(), newToken()];
   const tests = new RecentTests();
@@ -93,7 +93,7 @@ export function createPlayground(state: ProjectState): Endpoint & { path: string
     if (!isComplete) return refuse(413, `The call is over ${limit} bytes. Send less, or raise limits.message.`);
     const call = parseCall(bytes.toString());
     if (!call) return refuse(400, "A call is JSON with kind, name, input and answers.");
-    return streamCall(app, call, tests);
+    return streamCall(app, call, tests, headers);
   }
 
   return {

@@ -1,6 +1,8 @@
 import type { App } from "../../app/app.js";
 import { Deadline } from "../../app/deadline.js";
 import { converse } from "../../app/replay/converse.js";
+import { RequestHeaders } from "../../app/request-headers.js";
+import { fillMembers } from "../../manifest/template.js";
 import type { ManifestTest } from "../../manifest/tests.js";
 import type { Entry } from "../../manifest/types.js";
 import { answerTo, EVERY_CAPABILITY, isConfirm } from "../../node/answers.js";
@@ -70,6 +72,7 @@ async function faultsOf(
       capabilities: EVERY_CAPABILITY,
       via: "author",
       caller: test.user && callerWith(test.user, app.current),
+      headers: RequestHeaders.given(fillMembers(test.headers, { input: {}, env: app.current.env }), app.manifest),
     },
     (requester) => {
       replies.startRound();
