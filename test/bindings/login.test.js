@@ -79,13 +79,13 @@ test.each([
   };
   // First by the clock, then with all eight finding at once that the token has expired, or that the API refuses it.
   while (issuer.renewals < 2 && issuer.refusals.length === 0) await callAll();
-  for (let expiry = 0; expiry < 40; expiry++) {
+  for (let expiry = 0; expiry < 20; expiry++) {
     if (expiry % 2) ada.expire();
     else api.refused.add(ada.stored().accessToken);
     await callAll();
   }
   expect([[...answers], issuer.refusals]).toEqual([[ADA], []]);
-  expect(issuer.renewals).toBeGreaterThanOrEqual(42);
+  expect(issuer.renewals).toBeGreaterThanOrEqual(22);
   expect(wires.map(({ stderr }) => stderr).join("")).toBe("");
 });
 

@@ -14,7 +14,10 @@ export const login: MakeStage = ({ isNested }, { logins }) => {
       if (action === undefined) continue;
       if (action !== "accept") throw new Fault(`The person declined to log in to "${source}", which this call needs.`);
       const attempt = await (await open())?.attempt;
-      if (attempt) await (signal ? untilAborted(attempt.done, signal) : attempt.done);
+      if (!attempt) continue;
+      await (signal ? untilAborted(attempt.done, signal) : attempt.done).catch((error) => {
+        throw signal?.aborted ? new Fault("The call was cancelled.") : error;
+      });
     }
     return next(call);
   };
