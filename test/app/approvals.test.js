@@ -41,6 +41,21 @@ describe("a step's confirm", () => {
     expect(sent()).toEqual(["GET", "PUT", "GET", "PUT", "GET"]);
   });
 
+  test("is asked from inside a task", async () => {
+    const { sent, manifest } = await forgeWith("Merge ${steps.pr.title}?");
+    manifest.tools.merge.task = "required";
+    const { app, call } = await appOf(manifest);
+    const requester = { capabilities: { elicitation: {}, extensions: { "io.modelcontextprotocol/tasks": {} } } };
+    const { taskId } = (await call("merge", {}, requester)).result;
+    const task = async () => (await app.request("tasks/get", { taskId }, requester)).result;
+    await expect.poll(task).toHaveProperty("status", "input_required");
+    const [[key, { params }]] = Object.entries((await task()).inputRequests);
+    const answers = { [key]: { action: "accept" } };
+    await app.request("tasks/update", { taskId, inputResponses: answers }, { ...requester, answers });
+    await expect.poll(task).toHaveProperty("status", "completed");
+    expect([params.message, textOf((await task()).result), sent()]).toEqual(["Merge Fix 1?", "sha-1", ["GET", "PUT"]]);
+  });
+
   test("runs no step for a client that cannot ask, and takes no answer that was not asked for", async () => {
     const { sent, manifest } = await forgeWith("Merge ${steps.pr.title}?");
     const { call } = await appOf(manifest);

@@ -112,7 +112,9 @@ async function libraryOf(manifest, env = {}) {
 }
 
 test.each(ERAS)("two callers at once reach each source as themselves, and no credential shows (%s)", async (era) => {
-  const [forge, collector] = await Promise.all([
+  const upstream = project({ "manifest/a.yaml": { ...SIGN_IN, tools: { byModern: { text: "${user.sub}" } } } });
+  const [modern, forge, collector] = await Promise.all([
+    httpForTest(upstream, { env: { ADA: TOKENS.ada, BOB: TOKENS.bob } }),
     startForge({ atOnce: true }),
     mockServer((_, response) => response.writeHead(200, JSON_TYPE).end("{}")),
   ]);
@@ -128,7 +130,14 @@ test.each(ERAS)("two callers at once reach each source as themselves, and no cre
   };
   const sources = sourcesAt(forge);
   sources.api.http.headers = { Authorization: `token ${FORWARDED}` };
-  const tools = { byHttp: get("/me"), byMcp: tool("me"), byCall: { call: { tool: "byMcp" } }, ...echoing };
+  sources.modern = { mcp: { url: modern.url, headers: { Authorization: `Bearer ${FORWARDED}` } } };
+  const tools = {
+    byModern: { mcp: { source: "modern" } },
+    byHttp: get("/me"),
+    byMcp: tool("me"),
+    byCall: { call: { tool: "byMcp" } },
+    ...echoing,
+  };
   const root = project({ "manifest/a.yaml": { ...SIGN_IN, server: { name: "s" }, sources, tools }, "h.js": HANDLERS });
   const cache = project();
   const otel = { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, OTEL_EXPORTER_OTLP_PROTOCOL: "http/json" };
@@ -144,7 +153,8 @@ test.each(ERAS)("two callers at once reach each source as themselves, and no cre
       await connectHttp(era, server.url, { client, headers: headersOf(name) });
       const results = {};
       for (const each of Object.keys(tools)) results[each] = await client.callTool({ name: each });
-      expect([results.byHttp, results.byMcp, results.byCall].map(textOf)).toEqual([
+      expect([results.byModern, results.byHttp, results.byMcp, results.byCall].map(textOf)).toEqual([
+        name,
         `{"who":"${name}"}`,
         `${name} in a session of ${name}`,
         `${name} in a session of ${name}`,
