@@ -81,6 +81,8 @@ export interface Call {
   added?: Dict;
   /** Set if a client can read on from this call's value: see `cursor/start.ts`. `steps` is the way to this call. */
   paging?: { steps: number[]; start?: Start };
+  /** Set if the client gets only some keys of each item, so that more items fit in a result than their size suggests. */
+  isNarrowed?: boolean;
   /** The resource that is being read. */
   uri?: string;
   /** W3C trace headers for outgoing requests. */

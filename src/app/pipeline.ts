@@ -13,6 +13,7 @@ import { csv } from "./stages/csv.js";
 import { cursor } from "./stages/cursor.js";
 import { deadline } from "./stages/deadline.js";
 import { decimals } from "./stages/decimals.js";
+import { fields } from "./stages/fields.js";
 import { login } from "./stages/login.js";
 import { mask } from "./stages/mask.js";
 import { maskAgain } from "./stages/mask-again.js";
@@ -53,6 +54,7 @@ export function operationPipeline(operation: Operation, context: StageContext, a
     csv, // Writes the rows as text, after middleware has seen them as data.
     ...at("value"), // Views: notes the rows that are about to become text.
     cursor, // Cuts out the page that is asked for, from what this caller may see.
+    fields, // Keeps the keys that are asked for, after masks and middleware, so that more items fit.
     maskAgain, // Hides fields in what middleware gives, which may come from another caller's call.
     middleware, // The author's own policy. It may change the input, so it comes before the person approves that.
     confirm, // Asks the person.

@@ -7,10 +7,13 @@ import type { SchemaObject } from "../schema/walk.js";
 import { type Diagnostic, diagnostic } from "../util/diagnostic.js";
 import { type Dict, mapValues } from "../util/json.js";
 import { cursorArgument } from "./cursor.js";
-import type { AddedArgument, Refusal } from "./syntax.js";
+import { fieldsArgument } from "./fields.js";
+import type { AddedArgument, Load, Refusal } from "./syntax.js";
 import { type Entry, mayWrite } from "./types.js";
 
 const ADDED: Dict<AddedArgument> = {
+  // It writes the output again, so it comes before any argument that adds to that.
+  fields: fieldsArgument,
   cursor: cursorArgument,
 };
 
@@ -33,17 +36,18 @@ function refusalOf(entry: Entry, name: string): Refusal | undefined {
 }
 
 /** Runs last at each load, since other files decide whether a tool only reads, and what its output is. */
-export function addArguments(entries: Entry[]): Diagnostic[] {
+export async function addArguments(load: Load): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
-  for (const entry of entries) {
-    for (const [name, { setting, place }] of Object.entries(entry.asked ?? {})) {
+  for (const entry of load.manifest.entries) {
+    for (const [name, argument] of Object.entries(ADDED)) {
+      const { setting, place } = entry.asked?.[name] ?? {};
       if (!setting) continue;
       const refusal = refusalOf(entry, name);
-      const outcome = refusal ? { refusal } : ADDED[name]?.add(entry, setting);
-      if (outcome && "schema" in outcome) {
-        entry.added = { ...entry.added, [name]: { setting, schema: outcome.schema } };
+      const outcome = refusal ? { refusal } : await argument.add(entry, setting, load);
+      if ("schema" in outcome) {
+        entry.added = { ...entry.added, [name]: { setting, ...outcome } };
         entry.listing.inputSchema = withMembers(entry.listing.inputSchema as SchemaObject, { [name]: outcome.schema });
-      } else if (outcome && place) {
+      } else if (place) {
         const [reason, hint] = outcome.refusal;
         const message = `"${entry.name}" cannot have \`${name}\`, since ${reason}`;
         found.push(diagnostic(place, { code: "bad-value", message, hint }));

@@ -101,12 +101,13 @@ function describeTool(
   entry.headers = mirroredHeaders(inputSchema, under(ctx.report, ...path, "input"));
   entry.listing.annotations = annotationsOf(entry.action.traits, written.annotations);
   if (!written.output) return;
+  entry.isVerbatim = !isPortable(ctx, written) || undefined;
   if (written.as) {
     const message = "a tool with an `output` gives JSON, so it cannot give CSV";
     ctx.report([...path, "as"], { code: "bad-value", message, hint: "Keep one of the two.", atKey: true });
   }
   if (written.output === "infer") {
-    entry.inferredOutput = { isPortable: isPortable(ctx, written) };
+    entry.inferredOutput = true;
     return;
   }
   const output = checkSchema(written.output, ctx.schemas, under(ctx.report, ...path, "output"), true);

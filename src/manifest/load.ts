@@ -50,8 +50,8 @@ export async function loadManifest(
   const all = [...diagnostics, ...linked, ...checkTrading(manifest, syntax)];
   const infers = !hasErrors(all) && manifest.entries.some(({ inferredOutput }) => inferredOutput);
   const uninferred = infers ? await (await import("./infer/index.js")).inferOutputs(manifest, syntax) : [];
-  const refused = addArguments(manifest.entries);
-  return { manifest, diagnostics: all.concat(isRecording ? [] : uninferred, refused).sort(byPlace) };
+  const refused = await addArguments({ manifest, syntax, hasErrors: hasErrors(all) });
+  return { manifest, diagnostics: all.concat(isRecording ? [] : [...uninferred, ...refused]).sort(byPlace) };
 }
 
 /** A file is parsed only if it, or a declaration that it uses, has changed since it was cached. */

@@ -7,7 +7,7 @@ import type { TypeContext, ValueType } from "./infer/context.js";
 import type { Shape } from "./shape.js";
 import type { Reference, Template } from "./template.js";
 import type { SourceTraits, Traits } from "./traits.js";
-import type { Entry, Kind, Limits, ProjectPaths } from "./types.js";
+import type { Entry, Kind, Limits, Manifest, ProjectPaths } from "./types.js";
 
 /** Where a reference that may have no value is allowed: nowhere, only as a whole value, or anywhere in the text. */
 export type Absence = "never" | "whole" | "anywhere";
@@ -168,7 +168,18 @@ export interface AddedArgument {
    * Gives the argument's schema, in portable form, and may change the tool's output to suit it. If the tool cannot
    * have it, gives `refusal` instead: an error where the tool sets the key itself, and nothing where it inherits it.
    */
-  add(entry: Entry, setting: unknown): { schema: SchemaObject } | { refusal: Refusal };
+  add(entry: Entry, setting: unknown, load: Load): Addition | Promise<Addition>;
+}
+
+/** `setting` is what the argument's stage gets in place of the one that was written. */
+export type Addition = { schema: SchemaObject; setting?: unknown } | { refusal: Refusal };
+
+/** One load of a manifest. */
+export interface Load {
+  manifest: Manifest;
+  syntax: Syntax;
+  /** If so, it has no types, and will not be served. */
+  hasErrors: boolean;
 }
 
 export type Refusal = [reason: string, hint: string];

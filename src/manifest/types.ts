@@ -136,7 +136,11 @@ export interface Entry {
   /** The arguments that the server has added. They are in the listing, and not in `input`. */
   added?: Dict<{ setting: unknown; schema: SchemaObject }>;
   /** Set by `output: infer`. The load then fills in `output`. */
-  inferredOutput?: { isPortable: boolean };
+  inferredOutput?: boolean;
+  /** What clients are told in place of `output`, if an added argument can change what they get. */
+  outputForClients?: SchemaObject;
+  /** Set if `portable: false` applies to its output. */
+  isVerbatim?: boolean;
   /** Whether the output is not an object, and so is sent as `{ result }`. */
   wrapsOutput?: boolean;
   /** A resource's URI or URI template. */
@@ -329,3 +333,7 @@ export function parseModule(reference: string): { path: string; exported: string
 export const mustBeSet = (variable: Variable) => !variable.optional && variable.default === undefined;
 
 export type Callee = NonNullable<Action["callee"]>;
+
+/** Whether loading an entry may work out the type of its value. */
+export const needsTypes = (entry: Entry) =>
+  Boolean(entry.inferredOutput || (entry.asked?.fields?.setting && !mayWrite(entry)));

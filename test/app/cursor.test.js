@@ -325,12 +325,17 @@ corpusTest("a client that knows only the tool list and the notices reads all tha
     const [argument] = Object.entries(inputSchema.properties).find(([, { description }]) =>
       /nextCursor/.test(description),
     );
-    const results = await readOn(({ cursor }) => client.callTool({ name, arguments: { [argument]: cursor } }));
-    const sizes = results.map(({ content }) => content.reduce((sum, { text }) => sum + text.length, 0));
-    expect(Math.max(...sizes)).toBeLessThanOrEqual(50_000);
-    const total = sizes.reduce((sum, size) => sum + size).toLocaleString("en-US");
-    expect.soft(recipe).toMatch(new RegExp(`\`${name}\` +\\| ${sizes.length} +\\| ${total} `));
-    read[name] = results.map(({ content }) => content[0].text);
+    for (const fields of name === "changes" ? [undefined] : [["TrackId", "Name"], undefined]) {
+      const results = await readOn(({ cursor }) =>
+        client.callTool({ name, arguments: { fields, [argument]: cursor } }),
+      );
+      const sizes = results.map(({ content }) => content.reduce((sum, { text }) => sum + text.length, 0));
+      expect(Math.max(...sizes)).toBeLessThanOrEqual(50_000);
+      const total = sizes.reduce((sum, size) => sum + size).toLocaleString("en-US");
+      const row = [`\`${name}\``, fields?.join(", ") ?? "", sizes.length, total];
+      expect.soft(recipe).toMatch(new RegExp(`${row.join(" +\\| ")} `));
+      read[name] = results.map(({ content }) => content[0].text);
+    }
   }
   const ids = numbers(3503).map((n) => n + 1);
   expect(read.tracks.flatMap((text) => JSON.parse(text).rows.map(({ TrackId }) => TrackId))).toEqual(ids);

@@ -1,6 +1,6 @@
 // Gives a tool's value in pages. Nothing is stored: each call runs the tool again, and its cursor says where to go on.
 
-import { canonicalJson } from "../../util/json.js";
+import { canonicalJson, omit } from "../../util/json.js";
 import type { Stage } from "../call.js";
 import type { Failure } from "../outcome.js";
 import type { Operation, StageContext } from "../stage.js";
@@ -24,7 +24,8 @@ export async function cursorStage(operation: Operation, { server, seal, redactor
     Buffer.concat([seal.sharedKey("toolsheet cursor") ?? machineKey(), Buffer.from(server.info.name)]);
 
   return async (call, next) => {
-    const codec = cursorCodec(canonicalJson([entry.name, call.requester.caller?.id, call.input]), secret);
+    const others = { ...call.input, ...omit(call.added ?? {}, ["cursor"]) };
+    const codec = cursorCodec(canonicalJson([entry.name, call.requester.caller?.id, others]), secret);
     // Some models fill in every argument, with empty text if they have nothing to say.
     const sent = String(call.added?.cursor ?? "").trim();
     const position = sent ? codec.read(sent) : undefined;

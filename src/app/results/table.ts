@@ -1,5 +1,6 @@
 import { ToolError } from "../../api/errors.js";
 import { type Dict, omit, unique } from "../../util/json.js";
+import { rowsKey } from "../../util/rows-key.js";
 import type { Redactor } from "../redact.js";
 import { conceal } from "../value/conceal.js";
 import { Flag, isRecord, itemsIn, List, refuseUnflagged } from "../value/facts.js";
@@ -15,14 +16,17 @@ export interface Table {
   rest: Dict;
 }
 
+export function rowsKeyIn(body: Dict): string | undefined {
+  const lists = Object.keys(body).filter((member) => itemsIn(body[member]));
+  return rowsKey(lists, body.truncated instanceof Flag || typeof body.truncated === "boolean");
+}
+
 /** The list in a list, a query, a list of pages or a single object, and what is beside it. */
 function split(body: unknown, name: string): [list: unknown, rest: Dict] {
   if (itemsIn(body) || body === null) return [body ?? [], {}];
   if (!isRecord(body))
     throw new ToolError(`"${name}" has \`as: csv\`, but its value is not rows. It must be a list or an object.`);
-  const lists = Object.keys(body).filter((member) => itemsIn(body[member]));
-  const isFlagged = (body.truncated instanceof Flag || typeof body.truncated === "boolean") && lists.length === 1;
-  const key = isFlagged ? lists[0] : ["rows", "items"].find((candidate) => lists.includes(candidate));
+  const key = rowsKeyIn(body);
   return key ? [body[key], omit(body, [key])] : [[body], {}];
 }
 

@@ -23,7 +23,8 @@ export function outputChecker(name: string, output: SchemaObject): (data: unknow
   };
 }
 
-export const toolPresenter: MakePresenter = ({ name, output, wrapsOutput }, limits, redactor) => {
+export const toolPresenter: MakePresenter = (entry, limits, redactor) => {
+  const { name, wrapsOutput, outputForClients: output = entry.output } = entry;
   const check = output && outputChecker(name, output);
   const truncated = output && own(propertiesOf(output), "truncated");
   const mayShorten = output && truncated !== undefined && typesOf(output, truncated)?.includes("boolean");

@@ -157,7 +157,7 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
       if (identity) seen.set(identity, contentOf(page.items));
       longest = Math.max(longest, page.items.length);
       for (const item of trail?.enter(wanted, page.items, items.length) ?? page.items) {
-        characters += bound.isShown ? JSON.stringify(item).length + 1 : 0;
+        characters += bound.isShown && !call.isNarrowed ? JSON.stringify(item).length + 1 : 0;
         // Under a cursor, the rest of a page is worth keeping, since the API's own cursor leads on from its end.
         const limit = items.length === most ? "pages.max" : !trail && characters > room && "limits.result";
         if (limit && items.length === 0)

@@ -25,6 +25,8 @@ export function compileTool(entry: Entry, checker: EntryChecker): void {
   }
   const view = written === undefined || checker.isMalformed(["view"]) ? undefined : compileView(entry, checker);
   if (view) entry.derived = { ...entry.derived, view };
+  // A view needs its columns, so only the tool's own key lets a caller leave them out.
+  if (view && !entry.asked?.fields?.place) entry.asked = { ...entry.asked, fields: { setting: false } };
   const ui = { ...(view && { resourceUri: uriOf(entry) }), ...(viewOnly === true && { visibility: ["app"] }) };
   const meta = entry.listing._meta as Dict | undefined;
   entry.listing._meta = { ...meta, ui: { ...(valueAt(meta, ["ui"]) as Dict | undefined), ...ui } };

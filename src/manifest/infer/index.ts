@@ -1,16 +1,15 @@
 // Works out the type of each action's value, and finds what does not fit it.
 
 import type { Diagnostic } from "../../util/diagnostic.js";
-import { own } from "../../util/json.js";
-import { pathFrom } from "../projects.js";
 import type { Syntax } from "../syntax.js";
-import type { Project } from "../types.js";
 import { type Action, type Entry, hasDecimals, type Manifest } from "../types.js";
 import { ActionTypes, toValueType } from "./actions.js";
 import type { ValueType } from "./context.js";
 import { Findings } from "./findings.js";
+import { checkFields } from "./items.js";
+import { recordIn } from "./joined-record.js";
 import { checkOutput, setOutput } from "./output.js";
-import { RecordError, readRecord, type TypeRecord } from "./record.js";
+import type { TypeRecord } from "./record.js";
 import { ANY, causeIn } from "./type.js";
 
 export type { TypeContext, ValueType } from "./context.js";
@@ -32,28 +31,6 @@ export interface Inferred {
   typeOfTool(entry: Entry): ValueType | undefined;
 }
 
-/** Joins each project's record. One that cannot be used is reported, and counts as none. */
-export function recordIn(manifest: Manifest): { record?: TypeRecord; faults: Diagnostic[] } {
-  const faults: Diagnostic[] = [];
-  function read(project?: Project): TypeRecord | undefined {
-    try {
-      return readRecord((project?.manifest ?? manifest).root);
-    } catch (error) {
-      if (!(error instanceof RecordError)) throw error;
-      faults.push({ ...error.diagnostic, file: pathFrom(project, error.diagnostic.file) });
-      return undefined;
-    }
-  }
-  let record = read();
-  for (const project of manifest.included ?? []) {
-    for (const [name, types] of Object.entries(read(project)?.sources ?? {})) {
-      const joined = own(project.sources, name);
-      if (joined) record = { format: 1, sources: { ...record?.sources, [joined]: types } };
-    }
-  }
-  return { record, faults };
-}
-
 /** It needs a manifest that has loaded without errors, but for those of `output: infer`. */
 export async function inferTypes(manifest: Manifest, syntax: Syntax, options: InferOptions = {}): Promise<Inferred> {
   const findings = new Findings();
@@ -66,8 +43,9 @@ export async function inferTypes(manifest: Manifest, syntax: Syntax, options: In
     await types.add(entry);
     const report = findings.reportFor(entry);
     const declared = entry.inferredOutput ? undefined : entry.output;
-    const value = declared || entry.settings ? types.ofEntry(entry) : undefined;
+    const value = declared || entry.settings || entry.asked?.fields?.place ? types.ofEntry(entry) : undefined;
     if (declared && value) checkOutput(declared, value.type, report, hasDecimals(entry));
+    if (value) checkFields(entry, value.type, report);
     const undeclared = declared ? undefined : toValueType(value);
     if (undeclared) for (const { checkType } of syntax.extensions) checkType?.(entry, undeclared, report);
   }

@@ -2,6 +2,7 @@
 
 import { canonicalize } from "../../schema/canonical.js";
 import { typesOf } from "../../schema/inspect.js";
+import { withPartialItems } from "../../schema/partial.js";
 import { asObject, type Schema, type SchemaObject } from "../../schema/walk.js";
 import type { Report } from "../../util/diagnostic.js";
 import { formatPath, own, type Path } from "../../util/json.js";
@@ -31,17 +32,21 @@ export function checkOutput(output: SchemaObject, value: Type, report: Report, h
   }
 }
 
+/** Drops the definitions that are not used. */
+const pruned = (schema: SchemaObject) => canonicalize(schema, { get: () => undefined, names: () => [] }, () => {});
+
+/** Tells clients that the items at `path` may lack any key. The tool's own code is still held to `output`. */
+export function loosenOutput(entry: Entry, output: SchemaObject, path: string[]): void {
+  const loose = pruned(withPartialItems(output, path));
+  entry.outputForClients = loose.schema;
+  entry.listing.outputSchema = advertise(loose.schema, loose, !entry.isVerbatim, entry.wrapsOutput);
+}
+
 export function setOutput(entry: Entry, type: Type): void {
   // A column that a table gains must fail no call, and a list may be cut.
   const { schema, root } = toSchema(type, true);
-  // This drops the definitions that are not used.
-  const output = canonicalize({ ...asObject(schema), ...root }, { get: () => undefined, names: () => [] }, () => {});
+  const output = pruned({ ...asObject(schema), ...root });
   entry.output = output.schema;
   entry.wrapsOutput = String(typesOf(output.schema, output.schema)) !== "object" || undefined;
-  entry.listing.outputSchema = advertise(
-    output.schema,
-    output,
-    entry.inferredOutput?.isPortable === true,
-    entry.wrapsOutput,
-  );
+  entry.listing.outputSchema = advertise(output.schema, output, !entry.isVerbatim, entry.wrapsOutput);
 }

@@ -1,5 +1,5 @@
 import { includedParts } from "../../manifest/projects.js";
-import { actionsOf, type Manifest } from "../../manifest/types.js";
+import { actionsOf, type Manifest, needsTypes } from "../../manifest/types.js";
 import { findPackage, readPackage } from "../../node/modules/files.js";
 import { UserError } from "../../util/errors.js";
 import { own, unique } from "../../util/json.js";
@@ -36,7 +36,7 @@ const hasAuth: Need = ({ auth }) => auth !== undefined;
 const PACKAGES: Record<string, Need> = {
   "@hono/node-server": always,
   "@jmespath-community/jmespath": ({ entries }) =>
-    entries.some((entry) => entry.inferredOutput || actionsOf(entry).some(({ select }) => select !== undefined)),
+    entries.some((entry) => needsTypes(entry) || actionsOf(entry).some(({ select }) => select !== undefined)),
   "csv-stringify": ({ entries }) => entries.some((entry) => entry.as === "csv"),
   dotenv: always,
   jose: hasAuth,

@@ -1,7 +1,8 @@
 // The types of values as code gets them. They differ from what a client gets: see `app/value/lend.ts`.
 
 import { recordForCode } from "../../manifest/infer/for-code.js";
-import { inferTypes, recordIn, type ValueType } from "../../manifest/infer/index.js";
+import { inferTypes, type ValueType } from "../../manifest/infer/index.js";
+import { recordIn } from "../../manifest/infer/joined-record.js";
 import type { TypeRecord } from "../../manifest/infer/record.js";
 import { type Action, type Entry, isModule, type Manifest } from "../../manifest/types.js";
 import { features } from "../../node/features.js";

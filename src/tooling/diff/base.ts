@@ -6,7 +6,7 @@ import { type FindInclude, findInclude } from "../../manifest/include/find.js";
 import { loadManifest } from "../../manifest/load.js";
 import { includedParts, ownPart } from "../../manifest/projects.js";
 import { formatDiagnostics } from "../../manifest/report.js";
-import type { Manifest } from "../../manifest/types.js";
+import { type Manifest, needsTypes } from "../../manifest/types.js";
 import { features } from "../../node/features.js";
 import { cacheFolder, digest } from "../../util/cache.js";
 import { hasErrors } from "../../util/diagnostic.js";
@@ -61,11 +61,11 @@ async function loadRevision(revision: Revision, base: string): Promise<Manifest 
   try {
     copyManifest(revision, revision.cwd, top);
     if (manifestFiles(top).length === 0) return undefined;
-    // Only the manifest can say which folders give entries, and which files hold the statements of inferred outputs.
+    // Only the manifest can say which folders give entries, and which files hold the statements whose types are used.
     const { manifest } = await loadManifest(top, features, undefined, { isRecording: true, findInclude: find });
     for (const { root: copy, entries, folders, reads } of [ownPart(manifest), ...includedParts(manifest)]) {
       const original = originals.get(copy);
-      const paths = entries.some(({ inferredOutput }) => inferredOutput) ? [...folders, ...reads] : folders;
+      const paths = entries.some(needsTypes) ? [...folders, ...reads] : folders;
       // One outside the root has no version to compare with.
       for (const path of new Set(paths))
         if (original && isInside(copy, resolve(copy, path))) copyFolder(revision, original, path, copy);

@@ -7,6 +7,7 @@ import { type Dict, isObject, omit, own, unique } from "../../util/json.js";
 import { diffAuth } from "./auth.js";
 import { diffCallerHeaders } from "./caller-headers.js";
 import { type Difference, diffField } from "./difference.js";
+import { diffDefaultFields } from "./fields.js";
 import { diffHeaders } from "./headers.js";
 import { diffLogins } from "./logins.js";
 import { describeRate, diffPolicies, type Policy, policyReader } from "./policy.js";
@@ -88,6 +89,7 @@ function diffEntry(before: Entry, after: Entry, was: Policy, is: Policy): Differ
     ...diffSchemas("input", inputForClients(before), inputForClients(after)),
     ...diffHeaders(before, after),
     ...diffOutput(before, after),
+    ...diffDefaultFields(before, after),
   ];
 }
 

@@ -1,6 +1,7 @@
 // The reference that `toolsheet docs` prints. It holds what a caller or an operator needs, and no binding.
 
 import { secretVariables } from "../../app/credentials.js";
+import { inputForClients } from "../../manifest/added-arguments.js";
 import { requestHeadersOf } from "../../manifest/request-headers.js";
 import {
   type Confirm,
@@ -71,7 +72,8 @@ function factsOf(entry: Entry): string[] {
 }
 
 function entryBlocks(entry: Entry, schemas: SchemaWriter): string[] {
-  const { name, listing, input, output, wrapsOutput } = entry;
+  const { name, listing, wrapsOutput, outputForClients: output = entry.output } = entry;
+  const input = inputForClients(entry);
   const title = inline(textOf(listing.title ?? valueAt(listing, ["annotations", "title"])));
   const takesArguments =
     Object.keys({ ...input.properties, ...input.required }).length > 0 ||

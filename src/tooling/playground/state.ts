@@ -1,5 +1,6 @@
 import type { App } from "../../app/app.js";
 import type { Redactor } from "../../app/redact.js";
+import { inputForClients } from "../../manifest/added-arguments.js";
 import { namedEntries } from "../../manifest/projects.js";
 import type { Action, Entry, Mask } from "../../manifest/types.js";
 import type { Item, Snapshot } from "./wire.js";
@@ -14,13 +15,13 @@ function describeStep([name, { binding, traits, callee }]: [string, Action]): st
 
 const describeMask = ({ fields, unless }: Mask) => fields.join(", ") + (unless ? ` (unless ${unless.join(" ")})` : "");
 
-function itemOf({ kind, name, uri, listing, input, internal, action, middleware = [] }: Entry): Item {
+function itemOf({ kind, name, uri, listing, input, added, internal, action, middleware = [] }: Entry): Item {
   return {
     kind,
     name,
     uri,
     listing,
-    input,
+    input: inputForClients({ input, added }),
     tokens: internal ? 0 : Math.ceil(Buffer.byteLength(JSON.stringify(listing)) / BYTES_PER_TOKEN),
     internal,
     transaction: action.beside?.transaction as string | undefined,
