@@ -11,6 +11,9 @@ export function starterFiles(name: string, archive: string, devDependencies: Dic
 server:
   name: ${JSON.stringify(name)}
   version: 0.1.0
+  # A caller of a read-only tool can read on where a result was cut, and pick the keys of its items.
+  cursor: true
+  fields: true
 `,
     // All that belongs to the example is in one file, so that deleting it leaves nothing stale.
     "manifest/greet.yaml": `${FOR_EDITORS}

@@ -110,7 +110,7 @@ for (const file of ["petstore-3.0.yaml", "museum-3.1.yaml"]) {
     await imported(root, corpusPath("openapi", file), "--url", api.url);
     const client = await connectForTest(MODERN, root);
     for (const { name, inputSchema } of (await client.listTools()).tools) {
-      const result = await client.callTool({ name, arguments: sampleOf(inputSchema) });
+      const result = await client.callTool({ name, arguments: { ...sampleOf(inputSchema), cursor: undefined } });
       expect(result.isError, `${name}: ${textOf(result)}`).toBeFalsy();
     }
     const ids = judge.getOperations().map(({ operationId }) => operationId);

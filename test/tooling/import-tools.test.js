@@ -29,9 +29,10 @@ for (const [name, count] of Object.entries(COUNTS)) {
     expect((await toolsheet(root, ["codegen", "--check"])).status).toBe(0);
     expect((await tsc(root)).stdout).toBe("");
 
-    const essence = ({ name, description, annotations, inputSchema }) => [
+    const mayBeAdded = (key, annotations) => annotations?.readOnlyHint && ["cursor", "fields"].includes(key);
+    const essence = ({ name, description, annotations, inputSchema: { properties = {} } }) => [
       name,
-      { description, annotations, keys: Object.keys(inputSchema.properties ?? {}) },
+      { description, annotations, keys: Object.keys(properties).filter((key) => !mayBeAdded(key, annotations)) },
     ];
     const original = Object.fromEntries(corpusJson("tools", `${name}.json`).tools.map(essence));
     for (const era of ERAS) {

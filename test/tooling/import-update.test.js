@@ -597,8 +597,10 @@ test("a stored import keeps its arguments and the author's edits, and takes a be
   replace(root, "query_Day: { type: string }", "query_Day: { type: string, format: date } # before");
   replace(root, "title: { type: string }", "title: { type: string, maxLength: 80 }");
   replace(root, "description: Changes an issue.", "description: Mine.\n    confirm: Sure?");
-  const expected = read(root, file).replace("json-patch", "merge-patch");
-  for (const updated of [["sources.forge", "tools.edit_issue"], []]) {
+  const expected = read(root, file)
+    .replace("json-patch", "merge-patch")
+    .replace("${input.query_Day_2}\n", "$&    cursor: true\n");
+  for (const updated of [["sources.forge", "tools.list_issues", "tools.edit_issue"], []]) {
     const result = await update(root, JSON.parse(read(root, "api.json")));
     expect(result).toMatchObject({ hasBase: true, updated, added: [], removed: [], conflicts: [] });
     expect(read(root, file)).toBe(expected);

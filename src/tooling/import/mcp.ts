@@ -3,7 +3,7 @@ import type { Manifest } from "../../manifest/types.js";
 import { UserError } from "../../util/errors.js";
 import { type Dict, own, unique } from "../../util/json.js";
 import { fileStem, type Imported, Names, toYaml } from "./imported.js";
-import { toEntry, toolNames } from "./tools.js";
+import { defaultsFor, toEntry, toolNames } from "./tools.js";
 
 /** The variables that a source refers to. */
 function variablesIn(source: object): string[] {
@@ -23,6 +23,11 @@ export function importMcp(tools: Dict[], wantedName: string, mcp: object, existi
   const undeclared = variablesIn(mcp).filter((name) => !own(existing?.env, name));
   const env =
     undeclared.length > 0 ? Object.fromEntries(undeclared.map((name) => [name, { secret: true }])) : undefined;
-  const text = toYaml({ env, sources: { [source]: { mcp } }, tools: Object.fromEntries(entries) });
+  const text = toYaml({
+    env,
+    sources: { [source]: { mcp } },
+    defaults: defaultsFor(tools),
+    tools: Object.fromEntries(entries),
+  });
   return { files: { [`manifest/${source}.yaml`]: text }, tools: tools.length, changed, skipped: [] };
 }

@@ -1,12 +1,25 @@
+import { fromSchema } from "../../manifest/infer/from-schema.js";
 import type { Manifest } from "../../manifest/types.js";
+import { canonicalize } from "../../schema/canonical.js";
 import { IN_PLACE, type SchemaObject } from "../../schema/walk.js";
 import { UserError } from "../../util/errors.js";
 import { type Dict, isObject, omit, valueAt } from "../../util/json.js";
 import { fileStem, type Imported, Names, toYaml } from "./imported.js";
+import { listIn } from "./lists.js";
 import { NO_SHARED_SCHEMAS, normalizeDocument, normalizeSchema, rewriteDialects } from "./normalize.js";
 
 /** The fields of an MCP tool that a manifest entry takes unchanged. */
 const KEPT = ["title", "description", "annotations", "icons", "_meta"];
+
+const isReadOnly = (tool: Dict) => valueAt(tool, ["annotations", "readOnlyHint"]) === true;
+
+/** Without an output, nothing says that a tool gives a list. With one, the keys are known. */
+function fieldsFor(output: unknown): unknown {
+  if (!isObject(output)) return undefined;
+  const { schema } = canonicalize(output, NO_SHARED_SCHEMAS, () => {});
+  const found = listIn(fromSchema({ schema, root: schema }));
+  return found && (found.list ? { list: found.list } : true);
+}
 
 export function toolNames(existing?: Manifest): Names {
   return new Names(existing?.entries.filter(({ kind }) => kind === "tool").map(({ name }) => name));
@@ -45,8 +58,12 @@ export function toEntry(tool: Dict, names: Names, changed: string[]): { name: st
       `${name}: its input is now closed; add \`additionalProperties: true\` to let unknown arguments through`,
     );
   }
+  if (isReadOnly(tool) && !valueAt(entry, ["input", "properties", "fields"])) entry.fields = fieldsFor(entry.output);
   return { name, entry };
 }
+
+/** A file's `defaults`, if it has a tool that only reads. Inherited, `cursor` skips a tool that has its own. */
+export const defaultsFor = (tools: Dict[]) => (tools.some(isReadOnly) ? { cursor: true } : undefined);
 
 /** Imports a `tools/list` result, a JSON-RPC response that holds one, or a bare list of tools. */
 export function importTools(listed: unknown, existing?: Manifest): Imported {
@@ -65,6 +82,7 @@ export function importTools(listed: unknown, existing?: Manifest): Imported {
     const { name, entry } = toEntry(tool, names, imported.changed);
     const stem = stems.claim(fileStem(tool.name));
     imported.files[`manifest/${stem}.yaml`] = toYaml({
+      defaults: defaultsFor([tool]),
       tools: { [name]: { ...entry, handler: `handlers/${stem}.ts` } },
     });
     imported.tools++;

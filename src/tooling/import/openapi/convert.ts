@@ -6,6 +6,7 @@ import { type Dict, valueAt } from "../../../util/json.js";
 import { fileStem, Names } from "../imported.js";
 import { normalizeSchema } from "../normalize.js";
 import { Arguments, type EarlierArguments } from "./arguments.js";
+import { largeResultKeys } from "./large-results.js";
 import { listOperations, type Operation, snakeCase } from "./operations.js";
 import { Schemas } from "./schemas.js";
 import { Sources } from "./sources.js";
@@ -80,6 +81,7 @@ export function convert(document: Dict, conversion: Conversion): Converted {
 
   const tools: { name: string; tool: Tool; operation: Operation }[] = [];
   const keys = new Names([], "~");
+  const switchesFor = largeResultKeys(document, notes);
   for (const operation of chosen) {
     const key = keys.claim(keyOf(operation));
     const isNew = !names.tools.given.has(key);
@@ -98,7 +100,7 @@ export function convert(document: Dict, conversion: Conversion): Converted {
     if (!tool) continue;
     if (isNew && name !== operation.name)
       notes.changed(`${operation.id}: named ${name}, as ${operation.name} is taken`);
-    tools.push({ name, tool, operation });
+    tools.push({ name, tool: { ...tool, ...switchesFor(name, operation, tool) }, operation });
   }
   if (tools.length === 0)
     throw new UserError(["The document has no operation under `paths` that can be a tool.", ...skipped].join("\n"));

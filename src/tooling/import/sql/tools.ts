@@ -34,6 +34,8 @@ function inputOf(fields: Field[], required: Field[], more: Dict = {}): Dict | un
   return { required: required.length > 0 ? required.map(({ argument }) => argument) : undefined, properties };
 }
 
+const mayPickFields = (inputs: Field[]) => inputs.every(({ argument }) => argument !== "fields") || undefined;
+
 const hints = (destructiveHint: boolean, idempotentHint: boolean) => ({
   readOnlyHint: false,
   destructiveHint,
@@ -66,6 +68,7 @@ export class TableTools {
       description: this.#describeRead(`Get one row of ${this.label}, by its ${columnNames(this.key)}.`),
       input: inputOf(this.key, this.key),
       output: "infer",
+      fields: mayPickFields(this.key),
       sql: this.#selectOne(this.key.map(matches)),
     };
   }
@@ -94,6 +97,9 @@ export class TableTools {
         [OFFSET]: { type: "integer", minimum: 0, default: 0, description: "How many rows to skip." },
       }),
       output: "infer",
+      fields: mayPickFields(filters),
+      // The database skips the rows. An inherited cursor would end at the statement's limit, as if the table did.
+      cursor: false,
       sql: { source: this.source, maxRows: PAGE, query: query.join("\n") },
     };
   }

@@ -14,7 +14,7 @@ export interface Clash extends Edit {
 }
 
 /** The lists whose order means nothing, and those of them that are empty when absent. */
-const SETS = ["required", "tags", "indexed", "enum", "type"];
+const SETS = ["required", "tags", "indexed", "enum", "type", "choices"];
 const EMPTY_SETS = ["required", "tags", "indexed"];
 
 /** Text that is equal for equal values, in the form that the base's digests have. */

@@ -1,6 +1,7 @@
 // Decides what an update changes, and gives the new text of each file. It writes nothing.
 
-import { type Dict, toList, valueAt } from "../../../util/json.js";
+import { dictOf } from "../../../bindings/http/openapi/document.js";
+import { type Dict, omit, toList, valueAt } from "../../../util/json.js";
 import { type Declaration, groupOf } from "../openapi/convert.js";
 import { type Aligned, commonest } from "./align.js";
 import { mergeInto, SHARED } from "./apply.js";
@@ -10,6 +11,7 @@ import { type Clash, differences, isAsRecorded } from "./merge.js";
 import { idOf, type Project, sourceOf, usedBy, type Written } from "./project.js";
 import { predecessorsOf, strandedTools } from "./routes.js";
 import { SOURCE, SourceEdits } from "./sources.js";
+import { SWITCHES, unfitSwitches } from "./unfit.js";
 import { withEdit, YamlFile } from "./yaml-file.js";
 
 /** A place where the author's version was kept, and what the document would have put there. */
@@ -106,7 +108,9 @@ export function planUpdate(project: Project, folder: string, aligned: Aligned, h
   }
 
   function update(digests: Digests, ours: Written, theirs: Declaration): void {
-    const { made, clashes, unreached } = mergeInto(open(ours.file), digests, ours, theirs.value, sourceEdits);
+    const unfit = ours.section === "tools" ? unfitSwitches(dictOf(ours.value)) : [];
+    const [base, next] = [omit(dictOf(digests), unfit) as Digests, omit(theirs.value, unfit)];
+    const { made, clashes, unreached } = mergeInto(open(ours.file), base, ours, next, sourceEdits);
     for (const clash of clashes) keep(ours, clash);
     if (made.length > 0) plan.updated.push(idOf(ours));
     brought.push(...made.map(({ path, value }) => ({ [path.at(-1) ?? ""]: value })));
@@ -119,7 +123,8 @@ export function planUpdate(project: Project, folder: string, aligned: Aligned, h
   /** With no base, a difference may be the author's edit. But no import without a base ever had a document to name. */
   function compare(ours: Written, theirs: Declaration): void {
     const { section, name, file, index } = ours;
-    for (const clash of differences(ours.value, theirs.value)) {
+    const unused = section === "tools" ? SWITCHES.filter((key) => !(key in dictOf(ours.value))) : [];
+    for (const clash of differences(ours.value, omit(theirs.value, unused))) {
       const { path, value } = clash;
       const isNew = section === "sources" && path.join() === "http,openapi" && !valueAt(ours.value, path);
       if (isNew && open(file).apply(index, { path: [section, name, ...path], value })) plan.updated.push(idOf(ours));
