@@ -309,14 +309,17 @@ test("a claim is sent as it is or not at all, is no secret, and has a connection
   expect(forge.sessions).toHaveLength(2);
 });
 
-test("a redirect takes the header to no other origin", async () => {
+test.each([
+  ["the caller's", FORWARDED, TOKENS.ada],
+  ["the server's own", TOKENS.ada, undefined],
+])("a redirect takes %s header to no other origin", async (_, header, given) => {
   const elsewhere = await mockServer((_, response) => response.end());
   const forge = await startForge({ elsewhere: elsewhere.url });
-  const sources = { ...sourcesAt(forge, FORWARDED, "/away"), moved: sourcesAt(forge, FORWARDED, "/moved").other };
+  const sources = { ...sourcesAt(forge, header, "/away"), moved: sourcesAt(forge, header, "/moved").other };
   const tools = { byHttp: get("/away"), byMcp: tool("me"), moved: { mcp: { source: "moved", tool: "me" } } };
   const { call } = await libraryOf({ sources, tools });
-  for (const name of ["byHttp", "byMcp"]) expect(await call(name, TOKENS.ada)).toContain("another origin");
-  expect([await call("moved", TOKENS.ada), elsewhere.requests]).toEqual(["ada in a session of ada", []]);
+  for (const name of ["byHttp", "byMcp"]) expect(await call(name, given)).toContain("not followed");
+  expect([await call("moved", given), elsewhere.requests]).toEqual(["ada in a session of ada", []]);
 });
 
 test("where nobody signs in, the fetch handler shares no list and marks no result public", async () => {

@@ -35,7 +35,6 @@ import { type Attempt, Handshakes } from "./handshakes.js";
 import type { Reader } from "./http-transports.js";
 import { exactArguments, exactResult, fitted, hasLongNumber } from "./long-numbers.js";
 import { StdioTransport } from "./stdio-transport.js";
-import { withinOrigin } from "./within-origin.js";
 
 export interface McpSourceSpec {
   command?: string[];
@@ -229,12 +228,11 @@ export class Session {
     const url = httpUrl(address);
     const common = encodeHeaders({ ...headersOfUrl(url, secrets), ...fillHeaders(sharedHeadersOf(spec), scope) });
     const headers = { ...common, ...this.caller?.headers };
-    const fetch = this.caller ? withinOrigin(this.fetch) : this.fetch;
     const { CALL_HEADER, StreamableTransport, sseTransport } = await import("./http-transports.js");
     this.#callHeader = CALL_HEADER;
     const shared = { maxBytes: this.maxBytes, overflow: () => this.#break(answerOverflow(this.maxBytes)) };
     const readerOf = (id?: string | null) => this.#calls.get(id ?? "") ?? shared;
-    const settings = [withoutCredentials(url), headers, readerOf, fetch, this.tokens] as const;
+    const settings = [withoutCredentials(url), headers, readerOf, this.fetch, this.tokens] as const;
     // The SDK would hide the issuer's refusal behind a failure of its own.
     await this.tokens?.get(new AbortController().signal);
     try {
