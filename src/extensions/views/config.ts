@@ -1,17 +1,51 @@
 // What the server and the built-in page agree on. It runs in a browser too.
 
-import { type Dict, isObject, own, parseJson } from "../../util/json.js";
+import { type Dict, isObject, own, parseJson, unique, valueAt } from "../../util/json.js";
 
 /** The element of the page in which the server puts a `ViewConfig`, as JSON. */
 export const CONFIG_MARKER = '<script type="application/json" id="view">{}</script>';
 
-/** The key of a result's `_meta` that holds the rows of a tool with `as: csv`, as `{ rows, truncated }`. */
+/** The key of a result's `_meta` that holds its view's `Data`. */
 export const ROWS_KEY = "toolsheet/rows";
 
 export const CHART_TYPES = ["bar", "line", "area", "pie", "scatter"] as const;
 
+export const FORMATS = ["text", "number", "money", "percent", "date", "datetime"] as const;
+export type Format = (typeof FORMATS)[number];
+
+export const isNumberFormat = (format?: Format) => format === "number" || format === "money" || format === "percent";
+export const isDateFormat = (format?: Format) => format === "date" || format === "datetime";
+
+/** What is said of a column. With no format, its values are shown as they came. */
+export interface ColumnConfig {
+  name: string;
+  label?: string;
+  format?: Format;
+  currency?: string;
+  places?: number;
+}
+
+export interface Order {
+  name: string;
+  direction: 1 | -1;
+}
+
+/** The rows that a view shows. */
+export interface Data {
+  rows: Dict[];
+  /** The keys of all the rows, in order. JSON's objects would put those that are numbers first. */
+  columns: string[];
+  /** The columns in which a number comes as text, so that it keeps its digits. */
+  numbers?: string[];
+  truncated: boolean;
+  /** Set if reading began at a cursor, past the first rows. */
+  resumed?: boolean;
+}
+
 export interface ViewConfig {
   tool: ViewTool;
+  /** What the tool's `output` and its source's types say of columns. The view's own word comes first. */
+  typed?: ColumnConfig[];
   /** Exactly one of `table` and `chart` is set. */
   table?: TableConfig;
   chart?: ChartConfig;
@@ -29,7 +63,11 @@ export interface TableConfig {
   /** The keys that lead from the value to its rows. Without it, `findRows` looks for them. */
   path?: string[];
   /** The columns to show, in order. The default is all of them. */
-  columns?: string[];
+  columns?: ColumnConfig[];
+  sort?: Order;
+  pageSize?: number;
+  /** The columns to add up. */
+  totals?: string[];
   actions: RowAction[];
 }
 
@@ -37,11 +75,13 @@ export interface ChartConfig {
   type: (typeof CHART_TYPES)[number];
   /** As for a table. */
   path?: string[];
-  x: string;
+  x: ColumnConfig;
   /** One column or more. A pie has one, and so has a chart with `series`. */
-  y: string[];
+  y: ColumnConfig[];
   /** The column whose values split the rows into series. */
   series?: string;
+  isStacked?: boolean;
+  titles?: { x?: string; y?: string };
 }
 
 /** A button on each row, which calls a tool. */
@@ -70,8 +110,7 @@ export interface ToolResult {
 }
 
 /** The value of a result that is not an error. It is undefined if the tool gave no JSON. */
-export function valueIn({ content, structuredContent, _meta }: ToolResult, tool: ViewTool): unknown {
-  if (_meta?.[ROWS_KEY] !== undefined) return _meta[ROWS_KEY];
+export function valueIn({ content, structuredContent }: ToolResult, tool: ViewTool): unknown {
   if (isObject(structuredContent)) return tool.wrapsOutput ? structuredContent.result : structuredContent;
   return parseJson(content?.find(({ type }) => type === "text")?.text ?? "");
 }
@@ -100,6 +139,18 @@ export function findRows(value: unknown, path?: string[]): unknown[] | undefined
   if (Array.isArray(found)) return found;
   if (!isObject(found)) return undefined;
   return path ? [found] : rowsIn(found);
+}
+
+/** The table that these items of a value make. An item that is not an object becomes `{ value }`. */
+export function dataOf(items: unknown[], value: unknown, path: string[] = []): Data {
+  const rows = items.map((item) => (isObject(item) ? item : { value: item }));
+  // Any object on the way to the rows may say that some were left out.
+  const holders = [value, ...path.map((_, index) => valueAt(value, path.slice(0, index + 1)))];
+  return {
+    rows,
+    columns: unique(rows.flatMap(Object.keys)),
+    truncated: holders.some((holder) => valueAt(holder, ["truncated"]) === true),
+  };
 }
 
 function rowsIn(object: Dict): unknown[] {

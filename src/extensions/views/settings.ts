@@ -1,9 +1,9 @@
 import type { Requester } from "../../app/call.js";
-import { anything, flag, listOf, mapOf, matching, oneOf, record, type Shape, text } from "../../manifest/shape.js";
+import { anything, count, flag, listOf, mapOf, matching, oneOf, record, type Shape, text } from "../../manifest/shape.js";
 import type { Callee, Entry } from "../../manifest/types.js";
 import type { Place } from "../../util/diagnostic.js";
 import { type Dict, valueAt } from "../../util/json.js";
-import { CHART_TYPES, type ViewConfig } from "./config.js";
+import { CHART_TYPES, type ColumnConfig, FORMATS, type Format, type ViewConfig } from "./config.js";
 
 const ID = "io.modelcontextprotocol/ui";
 export const MIME_TYPE = "text/html;profile=mcp-app";
@@ -22,16 +22,24 @@ export const BUILT_IN_PAGE = "view.html";
 
 export type Origins = Partial<Record<"connect" | "resource" | "frame", string[]>>;
 
+/** One name, a list of names, or what is said of each column by its name. */
+export type WrittenColumns = string | string[] | Dict<Format | Omit<ColumnConfig, "name"> | null>;
+
 /** The long form of `view`, after it has been checked against the format. */
 export interface WrittenView {
   table?: string | boolean;
-  columns?: string[];
+  columns?: WrittenColumns;
+  sort?: string | { by: string; order?: "asc" | "desc" };
+  pageSize?: number;
+  totals?: string[];
   actions?: Dict<{ tool: string; arguments?: Dict }>;
   chart?: (typeof CHART_TYPES)[number];
   rows?: string;
-  x?: string;
-  y?: string | string[];
+  x?: WrittenColumns;
+  y?: WrittenColumns;
   series?: string;
+  stack?: boolean;
+  titles?: { x?: string; y?: string };
   html?: string;
   origins?: Origins;
 }
@@ -65,7 +73,17 @@ export const viewOf = (entry: Entry) => entry.derived?.view as View | undefined;
 
 const PATH = String.raw`^[^.]+(\.[^.]+)*$`;
 const rowsPath = (description?: string) => matching(PATH, "a key, or keys joined by dots", description);
-const columns = (description?: string): Shape => ({ ...listOf(text(), description), minItems: 1 });
+const names = (description?: string): Shape => ({ ...listOf(text(), description), minItems: 1 });
+const column = record({
+  label: text("Its heading. Default: its `title` in `output`, or its name."),
+  format: oneOf(FORMATS, "How its values are shown. Default: as they came."),
+  currency: text("For `money`: an ISO 4217 code, such as EUR."),
+  places: { type: "integer", minimum: 0, maximum: 20, description: "The decimal places that a number is rounded to." },
+});
+const formats = mapOf({
+  description: "The column's format, or its label and format. Leave it empty to show the column as it came.",
+  anyOf: [oneOf(FORMATS), column, { type: "null" }],
+});
 const origins = (description: string) =>
   listOf(
     matching(
@@ -94,13 +112,30 @@ export const KEYS: Dict<Shape> = {
           description: "Where the rows are in the value, or true to have them found.",
           anyOf: [rowsPath(), { type: "boolean", enum: [true] }],
         },
-        columns: columns("The table's columns, in order. Default: all."),
+        columns: {
+          description: "The table's columns, in order: their names, or a format for each. Default: all.",
+          anyOf: [names(), formats],
+        },
+        sort: {
+          description: "The column that the table is sorted by at first. Default: the order of the rows.",
+          anyOf: [
+            text(),
+            record({ by: text("The column."), order: oneOf(["asc", "desc"], "Default: asc.") }, undefined, ["by"]),
+          ],
+        },
+        pageSize: count("The rows on each page of the table. Default: 10, or 50 in full screen."),
+        totals: names("The columns to add up in the table's last row."),
         actions: mapOf(action, "Buttons on each row of the table, by label."),
         chart: oneOf(CHART_TYPES, "The type of chart."),
         rows: rowsPath("Where the chart's rows are in the value. Default: they are found."),
-        x: text("The column along the chart's x axis, or of a pie's labels."),
-        y: { description: "The column or columns of the chart's values.", anyOf: [text(), columns()] },
+        x: { description: "The column along the chart's x axis, or of a pie's labels.", anyOf: [text(), formats] },
+        y: { description: "The column or columns of the chart's values.", anyOf: [text(), names(), formats] },
         series: text("The column whose values split the chart's rows into series."),
+        stack: flag("Stacks bars or areas. Default: only areas with a `series`."),
+        titles: record(
+          { x: text("The title of the axis of `x`."), y: text("The title of the axis of `y`.") },
+          "The titles of the chart's axes. Default: the labels of their columns.",
+        ),
         html: matching(String.raw`\.html$`, "the path of an .html file", "Your own page."),
         origins: record(
           {

@@ -1,5 +1,6 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ChartConfig } from "../config.js";
+import type { ColumnMaker } from "./columns.js";
 import type { Row } from "./data.js";
 import { draw, isSideways, seriesColor } from "./drawing.js";
 import type { Host } from "./host.js";
@@ -8,9 +9,16 @@ import { type Plot, plotOf } from "./plot.js";
 
 const NAMES = { bar: "Bar chart", line: "Line chart", area: "Area chart", pie: "Pie chart", scatter: "Scatter plot" };
 
-export function Chart({ config, rows, host }: { config: ChartConfig; rows: Row[]; host: Host }) {
+interface Props {
+  config: ChartConfig;
+  rows: Row[];
+  make: ColumnMaker;
+  host: Host;
+}
+
+export function Chart({ config, rows, make, host }: Props) {
   const { locale } = host;
-  const plot = useMemo(() => plotOf(rows, config, locale), [rows, config, locale]);
+  const plot = useMemo(() => plotOf(rows, config, make, locale), [rows, config, make, locale]);
   if (typeof plot === "string") return <Message title="The chart cannot be drawn" detail={plot} isError />;
   return <Figure config={config} plot={plot} host={host} />;
 }
@@ -27,7 +35,9 @@ function useWidth(): number {
 
 function Figure({ config, plot, host: { locale, themeVersion } }: { config: ChartConfig; plot: Plot; host: Host }) {
   const canvas = useRef<HTMLCanvasElement>(null);
-  const [hidden, setHidden] = useState<number[]>([]);
+  // Series are turned off by their labels, since a refresh may change their order.
+  const [off, setOff] = useState<string[]>([]);
+  const hidden = useMemo(() => plot.series.flatMap(({ label }, index) => (off.includes(label) ? index : [])), [plot, off]);
   const width = useWidth();
   const drawing = useMemo(() => ({ config, plot, hidden, width, locale }), [config, plot, hidden, width, locale]);
   // `draw` reads the theme from the document.
@@ -37,13 +47,13 @@ function Figure({ config, plot, host: { locale, themeVersion } }: { config: Char
   }, [drawing, themeVersion]);
 
   const isPie = config.type === "pie";
-  const sidewaysHeight = Math.min(900, 60 + plot.categories.length * (14 + 10 * plot.series.length));
+  const sidewaysHeight = Math.min(900, 70 + plot.categories.length * (14 + 10 * (plot.isStacked ? 1 : plot.series.length)));
   const total = plot.series.reduce(
     (sum, { points }, index) => sum + (hidden.includes(index) ? 0 : (points[0]?.y ?? 0)),
     0,
   );
   const percent = new Intl.NumberFormat(locale, { style: "percent", minimumFractionDigits: 1 });
-  const description = `${NAMES[config.type]} of ${plot.yLabel} by ${plot.x.label}. "Show table" gives its data.`;
+  const description = `${NAMES[config.type]}${plot.isStacked ? ", stacked," : ""} of ${plot.yLabel} by ${plot.x.label}. "Show table" gives its data.`;
   return (
     <>
       <figure class={config.type}>
@@ -54,7 +64,7 @@ function Figure({ config, plot, host: { locale, themeVersion } }: { config: Char
           <ul class="legend" aria-label="Legend">
             {plot.series.map(({ label, points: [point] }, index) => {
               const isShown = !hidden.includes(index);
-              const toggle = () => setHidden(isShown ? [...hidden, index] : hidden.filter((other) => other !== index));
+              const toggle = () => setOff(isShown ? [...off, label] : off.filter((other) => other !== label));
               return (
                 <li key={seriesColor(index)}>
                   <button type="button" aria-pressed={isShown} onClick={toggle}>

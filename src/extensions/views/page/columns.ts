@@ -1,99 +1,91 @@
+// How a column's values are shown and sorted. That comes from its format and from JSON's types, and never from its name
+// or from what a value looks like.
 import { own } from "../../../util/json.js";
+import { type ColumnConfig, type Data, isDateFormat, isNumberFormat, type Order } from "../config.js";
 import { isBlank, plainText, type Row } from "./data.js";
-import { dateFormat, momentOf } from "./dates.js";
-import { compareNumbers, isNumeric, type Numeric, numberFormat } from "./numbers.js";
+import { dateFormat, dayOf, type Moment, momentOf } from "./dates.js";
+import { compareNumbers, isNumeric, numberFormat } from "./numbers.js";
 
-/** The last word in the name of a column whose numbers name things, and do not count them. */
-const CODE_WORD = /^(id|pid|uid|key|code|no|nr|number|zip|postcode|phone|port|sku|isbn|ean|version)$/;
-/** A word in the name of a column in which `2026-03` is not March. */
-const PERIOD_WORD = /^(\w*week|wk|quarter|qtr|sprint|season|year|fy)$/;
-const ACRONYM = /^(id|url|uri|uuid|sku|ip)$/;
-
-/** How the values of a column are shown and sorted. Neither function is given a blank. */
-export interface Column {
-  name: string;
+export interface Column extends ColumnConfig {
   label: string;
-  kind: "text" | "number" | "code" | "year" | "date";
-  format(value: unknown): string;
+  kind: "text" | "number" | "date";
+  /** A value that the format cannot read, such as `[masked]`, is shown as it came. */
+  show(value: unknown): string;
+  /** It is not given a blank. */
   compare(a: unknown, b: unknown): number;
-}
-
-const wordsOf = (name: string) => name.split(/[_\s]+|(?<=\p{Ll})(?=\p{Lu})/u).filter(Boolean);
-
-/** `created_at` and `createdAt` give "Created at". A name that has spaces was written for people already. */
-export function labelOf(name: string): string {
-  if (name.includes(" ")) return name;
-  const words = wordsOf(name).map((word) => (/^\p{Lu}\p{Ll}+$/u.test(word) ? word.toLowerCase() : word));
-  const label = words.map((word) => (ACRONYM.test(word) ? word.toUpperCase() : word)).join(" ");
-  return label.charAt(0).toUpperCase() + label.slice(1) || name;
-}
-
-function kindOfNumbers(words: string[], values: Numeric[]): Column["kind"] {
-  const within = (least: number, most: number) =>
-    values.every((value) => /^\d+$/.test(String(value)) && Number(value) >= least && Number(value) <= most);
-  if (CODE_WORD.test(words.at(-1) ?? "")) return "code";
-  if (words.includes("year") ? within(0, 9999) : within(1800, 2100)) return "year";
-  // Whole numbers that had no need to come as text are text that happens to be digits, such as postal codes.
-  return values.every((value) => typeof value === "string" && /^\d{1,15}$/.test(value)) ? "code" : "number";
-}
-
-function areDates(words: string[], values: unknown[]): boolean {
-  const needsDay = words.some((word) => PERIOD_WORD.test(word)) && !words.includes("month");
-  return values.every((value) => (needsDay ? momentOf(value)?.hasDay : momentOf(value)));
-}
-
-function textOf(value: unknown): string {
-  if (typeof value === "boolean") return value ? "Yes" : "No";
-  const isFlatList = Array.isArray(value) && value.every((item) => typeof item !== "object");
-  return isFlatList ? value.join(", ") : plainText(value);
+  /** Set for a column of dates. */
+  momentOf?(value: unknown): Moment | undefined;
 }
 
 export const valuesOf = (rows: Row[], name: string) =>
   rows.map((row) => own(row, name)).filter((value) => !isBlank(value));
 
-/** Reads a column's kind from its name and all of its values. */
-export function columnOf(rows: Row[], name: string, locale?: string): Column {
-  const values = valuesOf(rows, name);
-  const named = { name, label: labelOf(name) };
-  const words = wordsOf(name).map((word) => word.toLowerCase());
-  if (values.length > 0 && values.every(isNumeric)) {
-    const kind = kindOfNumbers(words, values);
-    return {
-      ...named,
-      kind,
-      format: kind === "number" ? numberFormat(values, locale) : String,
-      compare: compareNumbers,
-    };
-  }
-  if (values.length > 0 && areDates(words, values)) {
-    const moments = new Map(values.map((value) => [value, momentOf(value)]));
-    const format = dateFormat(
-      [...moments.values()].filter((moment) => moment !== undefined),
-      locale,
-    );
-    const instantOf = (value: unknown) => moments.get(value)?.instant ?? 0;
-    return {
-      ...named,
-      kind: "date",
-      format(value) {
-        const moment = moments.get(value);
-        return moment ? format(moment) : "";
-      },
-      compare: (a, b) => instantOf(a) - instantOf(b),
-    };
-  }
+/** Puts the values that `read` can read in order, and the others after them, as text. */
+function comparer<T>(read: (value: unknown) => T | undefined, compare: (a: T, b: T) => number, locale?: string) {
   const collator = new Intl.Collator(locale, { numeric: true });
-  // Words such as "N/A" leave the rest numbers. Beside "007" or "1.2.3", they are more likely names.
-  const hasAmounts = values.every((value) => isNumeric(value) || !/\d/.test(textOf(value)));
-  function compare(a: unknown, b: unknown): number {
-    if (!hasAmounts || !(isNumeric(a) || isNumeric(b))) return collator.compare(textOf(a), textOf(b));
-    return isNumeric(a) && isNumeric(b) ? compareNumbers(a, b) : isNumeric(a) ? -1 : 1;
+  return (a: unknown, b: unknown) => {
+    const [first, second] = [read(a), read(b)];
+    if (first !== undefined && second !== undefined) return compare(first, second);
+    if (first === second) return collator.compare(plainText(a), plainText(b));
+    return first === undefined ? 1 : -1;
+  };
+}
+
+function dateColumn({ format }: ColumnConfig, locale?: string) {
+  // Sorting reads each value many times.
+  const moments = new Map<unknown, Moment | undefined>();
+  function read(value: unknown): Moment | undefined {
+    if (!moments.has(value)) {
+      const moment = momentOf(value);
+      moments.set(value, moment && format === "date" ? dayOf(moment) : moment);
+    }
+    return moments.get(value);
   }
-  return { ...named, kind: "text", format: textOf, compare };
+  const textOf = dateFormat(locale);
+  return {
+    kind: "date" as const,
+    momentOf: read,
+    show(value: unknown) {
+      const moment = read(value);
+      return moment ? textOf(moment) : plainText(value);
+    },
+    compare: comparer(read, (a, b) => a.instant - b.instant, locale),
+  };
+}
+
+function numberColumn(config: ColumnConfig, locale?: string) {
+  const textOf = config.format ? numberFormat(config, locale) : plainText;
+  return {
+    kind: "number" as const,
+    show: (value: unknown) => (isNumeric(value) ? textOf(value) : plainText(value)),
+    compare: comparer((value) => (isNumeric(value) ? value : undefined), compareNumbers, locale),
+  };
+}
+
+/** `holdsNumbers` counts only for a column that has no format. */
+export function columnOf(config: ColumnConfig, holdsNumbers: boolean, locale?: string): Column {
+  const { name, label = name, format } = config;
+  if (isDateFormat(format)) return { ...config, label, ...dateColumn(config, locale) };
+  if (format ? isNumberFormat(format) : holdsNumbers) return { ...config, label, ...numberColumn(config, locale) };
+  const { compare } = new Intl.Collator(locale, { numeric: true });
+  return { ...config, label, kind: "text", show: plainText, compare: (a, b) => compare(plainText(a), plainText(b)) };
+}
+
+/** Gives a column of the data, from what the view says of it, and else from what its type says. */
+export type ColumnMaker = (said: ColumnConfig) => Column;
+
+export function columnMaker({ rows, numbers = [] }: Data, typed: ColumnConfig[] = [], locale?: string): ColumnMaker {
+  return (said) => {
+    const { name } = said;
+    const type = typed.find((column) => column.name === name);
+    const holdsNumbers = numbers.includes(name) || rows.some((row) => typeof own(row, name) === "number");
+    const config = { ...said, label: said.label ?? type?.label, format: said.format ?? type?.format };
+    return columnOf(config, holdsNumbers, locale);
+  };
 }
 
 /** The rows in the order of a column. Blanks come last in both directions. */
-export function sortedBy(rows: Row[], column: Column, direction: 1 | -1): Row[] {
+export function sortedBy(rows: Row[], column: Column, direction: Order["direction"]): Row[] {
   return rows.toSorted((first, second) => {
     const [a, b] = [own(first, column.name), own(second, column.name)];
     if (isBlank(a) || isBlank(b)) return Number(isBlank(a)) - Number(isBlank(b));

@@ -1,42 +1,36 @@
-import { isObject, unique, valueAt } from "../../../util/json.js";
-import { findRows, type ToolResult, type ViewTool, valueIn } from "../config.js";
+import { unique } from "../../../util/json.js";
+import { type Data, dataOf, findRows, ROWS_KEY, type ToolResult, type ViewTool, valueIn } from "../config.js";
 
 export type Row = Record<string, unknown>;
-
-export interface Data {
-  rows: Row[];
-  /** The keys of all the rows, in the order in which they first appear. */
-  names: string[];
-  isTruncated: boolean;
-}
 
 export const isBlank = (value: unknown) => value === undefined || value === null || value === "";
 
 export const plainText = (value: unknown) => (typeof value === "string" ? value : (JSON.stringify(value) ?? ""));
 
+export const countOf = (count: number, noun: string, locale?: string) =>
+  `${count.toLocaleString(locale)} ${noun}${count === 1 ? "" : "s"}`;
+
 export function textIn({ content = [] }: ToolResult): string {
   return content.flatMap(({ text }) => text ?? []).join("\n");
 }
 
-/** The rows of a result, or undefined if it has none. An item that is not an object becomes `{ value }`. */
+/** The rows of a result, or undefined if it has none. Where a host drops `_meta`, they are those that the model got. */
 export function dataIn(result: ToolResult, tool: ViewTool, path?: string[]): Data | undefined {
+  const sent = result._meta?.[ROWS_KEY] as Data | undefined;
+  // A task that an earlier release stored has only `rows` and `truncated` here.
+  if (sent) return { ...dataOf(sent.rows, sent), ...sent };
   const value = valueIn(result, tool);
-  const rows = findRows(value, path)?.map((item) => (isObject(item) ? item : { value: item }));
-  if (!rows) return undefined;
-  // Any object on the way to the rows may say that some were left out.
-  const holders = [value, ...(path ?? []).map((_, index, keys) => valueAt(value, keys.slice(0, index + 1)))];
-  return {
-    rows,
-    names: unique(rows.flatMap(Object.keys)),
-    isTruncated: holders.some((holder) => valueAt(holder, ["truncated"]) === true),
-  };
+  const items = findRows(value, path);
+  return items && dataOf(items, value, path);
 }
 
+export const isPartial = ({ truncated, resumed }: Data) => truncated || resumed === true;
+
 /** Says which of the wanted columns no row has. */
-export function lackingIn({ names }: Data, wanted: string[]): string | undefined {
+export function lackingIn({ columns }: Data, wanted: string[]): string | undefined {
   const quoted = (list: string[]) => list.map((name) => `"${name}"`).join(", ");
-  const lacking = unique(wanted).filter((name) => !names.includes(name));
+  const lacking = unique(wanted).filter((name) => !columns.includes(name));
   if (lacking.length === 0) return undefined;
-  const columns = lacking.length === 1 ? "column" : "columns";
-  return `The data has no ${columns} ${quoted(lacking)}. It has ${quoted(names) || "none"}.`;
+  const noun = lacking.length === 1 ? "column" : "columns";
+  return `The data has no ${noun} ${quoted(lacking)}. It has ${quoted(columns) || "none"}.`;
 }

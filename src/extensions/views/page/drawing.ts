@@ -43,9 +43,9 @@ export const seriesColor = (index: number) => `--series-${index + 1}`;
 const longestTick = ({ categories }: Plot) => categories.reduce((most, { tick }) => Math.max(most, tick.length), 0);
 const tickWidth = (plot: Plot) => longestTick(plot) * CHARACTER_WIDTH + 16;
 
-/** Bars lie on their side when their names would not fit under them. Dates and numbers can skip some instead. */
+/** Bars lie on their side when their names would not fit under them. Dates and amounts can skip some instead. */
 export function isSideways({ config, plot, width }: Drawing): boolean {
-  const isNamed = plot.x.kind === "text" || plot.x.kind === "code";
+  const isNamed = plot.x.kind === "text" || !plot.x.format;
   return config.type === "bar" && isNamed && tickWidth(plot) * plot.categories.length > width - 50;
 }
 
@@ -89,9 +89,11 @@ function pie({ plot, hidden }: Drawing): ChartConfiguration<"pie"> {
 function categoryAxis(drawing: Drawing) {
   const { config, plot, width, locale } = drawing;
   const isScatter = config.type === "scatter";
+  const title = config.titles?.x ?? plot.x.label;
   const common = {
+    stacked: config.type === "bar" && plot.isStacked,
     grid: { display: isScatter },
-    title: { display: isScatter || plot.x.kind === "number", text: plot.x.label },
+    title: { display: title !== "", text: title },
   };
   const ticks = { maxRotation: 0, autoSkipPadding: isSideways(drawing) ? 0 : 12 };
   if (!plot.isContinuous) {
@@ -104,9 +106,8 @@ function categoryAxis(drawing: Drawing) {
   }
   const linear = { ...common, type: "linear", bounds: isScatter ? "ticks" : "data" } as const;
   if (plot.x.kind !== "date") {
-    const isAmount = plot.x.kind === "number";
     const callback = (value: number | string, _: number, all: { value: number }[]) =>
-      isAmount ? tickText(Number(value), all, locale) : String(value);
+      plot.x.format ? tickText(Number(value), all, plot.x, locale) : String(Number(Number(value).toPrecision(15)));
     const precision = plot.categories.every(({ at }) => Number.isInteger(at)) ? 0 : undefined;
     return { ...linear, ticks: { ...ticks, precision, callback } };
   }
@@ -134,7 +135,8 @@ function withAxes(
   const sideways = isSideways(drawing);
   const { isStacked } = plot;
   const bands = type === "line" || type === "area" ? bandsOf(plot, hidden) : undefined;
-  const hasRoomForDots = plot.categories.length * 16 < width;
+  // Dots tell the rows from what is drawn between them.
+  const hasDots = plot.categories.length * 16 < width || (isStacked && plot.isContinuous);
   const datasets = plot.series.map(({ label, points }, index) => {
     const color = colorOf(seriesColor(index));
     const opacity = { bar: 1, line: 1, pie: 1, area: isStacked ? 0.5 : 0.2, scatter: 0.7 }[type];
@@ -151,14 +153,14 @@ function withAxes(
       hoverBackgroundColor: backgroundColor,
       borderColor: color,
       hoverBorderColor: color,
-      ...(type === "bar" && { borderRadius: 3, maxBarThickness: 56 }),
+      ...(type === "bar" && { borderRadius: isStacked ? 0 : 3, maxBarThickness: 56 }),
       ...(type === "scatter" && { pointRadius: 4, pointHoverRadius: 6, borderWidth: 0 }),
       ...(bands && {
         borderWidth: 2,
         pointBackgroundColor: color,
         // A value between two gaps has no line, and would not be seen without its dot.
         pointRadius: points.map(({ y }, at) =>
-          y !== undefined && ((type === "line" && hasRoomForDots) || (isGap(at - 1) && isGap(at + 1))) ? 2 : 0,
+          y !== undefined && (hasDots || (isGap(at - 1) && isGap(at + 1))) ? 2 : 0,
         ),
         pointHoverRadius: points.map(({ y }) => (y === undefined ? 0 : 4)),
         fill: type === "area" && (isStacked ? plot.series.length + index : "origin"),
@@ -173,18 +175,20 @@ function withAxes(
     pointRadius: 0,
     pointHoverRadius: 0,
   }));
+  const title = config.titles?.y ?? (config.y.length === 1 ? plot.yLabel : "");
   const values = {
     type: "linear" as const,
+    stacked: type === "bar" && isStacked,
     beginAtZero: type === "bar" || type === "area",
     border: { display: false },
     grid: { drawTicks: false },
-    title: { display: config.y.length === 1, text: plot.yLabel },
+    title: { display: title !== "", text: title },
     ticks: {
       padding: 8,
       maxTicksLimit: 7,
       maxRotation: 0,
       precision: plot.series.every(({ points }) => points.every(({ y }) => Number.isInteger(y ?? 0))) ? 0 : undefined,
-      callback: (value: number | string, _: number, all: { value: number }[]) => tickText(Number(value), all, locale),
+      callback: (value: number | string, _: number, all: { value: number }[]) => tickText(Number(value), all, plot.yFormat, locale),
     },
   };
   type Item = { datasetIndex: number; dataIndex: number };

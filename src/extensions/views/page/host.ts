@@ -1,5 +1,6 @@
 import { App } from "@modelcontextprotocol/ext-apps";
-import type { RowAction, ToolResult, ViewTool } from "../config.js";
+import { DISPLAY_MODES, type RowAction, type ToolResult, type ViewTool } from "../config.js";
+import type { Answer } from "./answer.js";
 import { argumentsOf } from "./arguments.js";
 import { type Row, textIn } from "./data.js";
 import { applyContext, localeOf } from "./theme.js";
@@ -29,9 +30,13 @@ export class Host {
   /** The action under way. There is one at a time, so that none is sent from rows that another has outdated. */
   running?: { action: RowAction; row: Row };
   /** How the last action went. */
-  notices: Notice[] = [];
+  answer?: Answer;
+  isRefreshing = false;
+  /** Whether the rows are current. */
+  notice?: Notice;
+  isFullScreen = false;
   #input?: Record<string, unknown>;
-  readonly #app = new App({ name: "toolsheet", version: "1" }, { availableDisplayModes: ["inline"] });
+  readonly #app = new App({ name: "toolsheet", version: "1" }, { availableDisplayModes: [...DISPLAY_MODES] });
 
   constructor(
     private readonly tool: ViewTool,
@@ -42,21 +47,39 @@ export class Host {
     return Boolean(this.#app.getHostCapabilities()?.serverTools);
   }
 
+  /** Only a tool that changes nothing is called again. */
+  get canRefresh(): boolean {
+    return this.canCallTools && this.tool.isReadOnly && this.#input !== undefined;
+  }
+
+  get isBusy(): boolean {
+    return this.running !== undefined || this.isRefreshing;
+  }
+
+  get hasFullScreen(): boolean {
+    return this.#app.getHostContext()?.availableDisplayModes?.includes("fullscreen") ?? false;
+  }
+
   async connect(): Promise<void> {
     const app = this.#app;
     app.addEventListener("toolinput", (input) => {
       this.#input = input.arguments ?? {};
     });
     app.addEventListener("toolresult", (result) => {
+      [this.answer, this.notice] = [undefined, undefined];
       this.#settle(result.isError ? { state: "failed", reason: textIn(result) } : { state: "done", result });
     });
     app.addEventListener("toolcancelled", ({ reason }) => this.#settle({ state: "cancelled", reason }));
-    app.addEventListener("hostcontextchanged", () => this.#restyle());
+    app.addEventListener("hostcontextchanged", ({ displayMode }) => {
+      if (displayMode) this.isFullScreen = displayMode === "fullscreen";
+      this.#restyle();
+    });
     app.onteardown = () => ({});
     matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => this.#restyle());
     document.fonts.addEventListener("loadingdone", () => this.#restyle());
     try {
       await app.connect();
+      this.isFullScreen = app.getHostContext()?.displayMode === "fullscreen";
       this.#restyle();
     } catch (error) {
       this.#settle({ state: "unconnected", reason: messageOf(error) });
@@ -65,32 +88,69 @@ export class Host {
 
   /** Runs an action on a row. Even one that fails may have changed something, so the rows are read again either way. */
   async run(action: RowAction, row: Row): Promise<void> {
-    if (this.running) return;
+    if (this.isBusy) return;
     this.running = { action, row };
-    this.notices = [];
+    [this.answer, this.notice] = [undefined, undefined];
     this.onChange();
+    let isSent = false;
     try {
-      await this.#call(action.tool, argumentsOf(action, row));
-      this.notices = [{ text: `${action.label}: done.` }];
+      const input = argumentsOf(action, row);
+      isSent = true;
+      const result = await this.#call(action.tool, input);
+      const text = textIn(result) || JSON.stringify(result.structuredContent) || "Done.";
+      this.answer = { action, row, text, isError: false };
     } catch (error) {
-      this.notices = [{ text: `${action.label} failed. ${messageOf(error)}`, isError: true }];
+      this.answer = { action, row, text: messageOf(error), isError: true };
     }
     this.onChange();
-    await this.#refresh();
+    const stale = "The rows are from before this action";
+    if (isSent && this.canRefresh) await this.#read(`${stale}, since they could not be read again.`);
+    else if (isSent) this.notice = { text: `${stale}.` };
     this.running = undefined;
     this.onChange();
   }
 
-  async #refresh(): Promise<void> {
-    const stale = "The rows are from before this action";
-    if (!this.tool.isReadOnly || !this.#input) {
-      this.notices.push({ text: `${stale}.` });
-      return;
-    }
+  dismissAnswer(): void {
+    this.answer = undefined;
+    this.onChange();
+  }
+
+  async refresh(): Promise<void> {
+    if (this.isBusy) return;
+    this.isRefreshing = true;
+    [this.answer, this.notice] = [undefined, undefined];
+    this.onChange();
+    await this.#read("The rows could not be read again.");
+    this.notice ??= { text: `Refreshed at ${new Date().toLocaleTimeString(this.locale)}.` };
+    this.isRefreshing = false;
+    this.onChange();
+  }
+
+  async toggleFullScreen(): Promise<void> {
     try {
-      this.outcome = { state: "done", result: await this.#call(this.tool.name, this.#input) };
+      const { mode } = await this.#app.requestDisplayMode({ mode: this.isFullScreen ? "inline" : "fullscreen" });
+      this.isFullScreen = mode === "fullscreen";
     } catch (error) {
-      this.notices.push({ text: `${stale}, since they could not be read again. ${messageOf(error)}`, isError: true });
+      this.notice = { text: `The app did not change the view's size. ${messageOf(error)}`, isError: true };
+    }
+    this.onChange();
+  }
+
+  /** Has the host save a file, since a sandbox cannot. It gives false if the host cannot either, or does not. */
+  async download(name: string, mimeType: string, text: string): Promise<boolean> {
+    if (!this.#app.getHostCapabilities()?.downloadFile) return false;
+    const resource = { uri: `file:///${encodeURIComponent(name)}`, mimeType, text };
+    return this.#app.downloadFile({ contents: [{ type: "resource", resource }] }, { timeout: CALL_TIMEOUT }).then(
+      ({ isError }) => !isError,
+      () => false,
+    );
+  }
+
+  async #read(ifFailed: string): Promise<void> {
+    try {
+      this.outcome = { state: "done", result: await this.#call(this.tool.name, this.#input ?? {}) };
+    } catch (error) {
+      this.notice = { text: `${ifFailed} ${messageOf(error)}`, isError: true };
     }
   }
 

@@ -5,7 +5,10 @@ import { View } from "./view.js";
 
 const config: ViewConfig = JSON.parse(document.getElementById("view")?.textContent ?? "");
 const root = document.body.appendChild(document.createElement("main"));
-const draw = () => render(<View config={config} host={host} />, root);
+function draw() {
+  root.classList.toggle("full", host.isFullScreen);
+  render(<View config={config} host={host} />, root);
+}
 const host = new Host(config.tool, draw);
 draw();
 void host.connect();

@@ -1,88 +1,92 @@
-/** A number that would lose digits comes as text. With a leading zero it is a code, and no number. */
-const DECIMAL = /^-?(0|[1-9]\d*)(\.\d+)?$/;
-/** A column whose numbers have more places than this is rounded. */
-const MOST_PLACES = 6;
-/** Longer text is shown as it came. Every browser's `Intl` can keep this many places. */
-const MOST_EXACT = { places: 20, characters: 100 };
+// Numbers, which may come as text so that they keep their digits. Nothing here passes such text through a float.
+import type { ColumnConfig } from "../config.js";
+
+/** A longer exponent would make a number of more digits than are worth adding up. */
+const DECIMAL = /^([-+]?\d+)(?:\.(\d+))?(?:e([-+]?\d{1,3}))?$/i;
+/** Every browser's `Intl` can keep this many places. */
+const MOST_PLACES = 20;
 
 export type Numeric = number | string;
 
+/** Whether a value can be read as a number, where one is expected. */
 export function isNumeric(value: unknown): value is Numeric {
   return typeof value === "number" || (typeof value === "string" && DECIMAL.test(value));
 }
 
-const fractionOf = (text: string) => text.split(".")[1] ?? "";
-const mostPlaces = (texts: string[]) => texts.reduce((most, text) => Math.max(most, fractionOf(text).length), 0);
-const scaled = (text: string, places: number) => BigInt(text.split(".")[0] + fractionOf(text).padEnd(places, "0"));
+/** A number as so many units of its last place. */
+function decimalOf(value: Numeric): { units: bigint; places: number } {
+  const [, whole = "0", fraction = "", exponent = "0"] = DECIMAL.exec(String(value)) ?? [];
+  const [units, places] = [BigInt(whole + fraction), fraction.length - Number(exponent)];
+  return places < 0 ? { units: units * 10n ** BigInt(-places), places: 0 } : { units, places };
+}
+
+/** The units of some numbers at the last place that any of them has. */
+function aligned(values: Numeric[]): { units: bigint[]; places: number } {
+  const decimals = values.map(decimalOf);
+  const places = decimals.reduce((most, decimal) => Math.max(most, decimal.places), 0);
+  return { units: decimals.map((decimal) => decimal.units * 10n ** BigInt(places - decimal.places)), places };
+}
+
+function textOf(units: bigint, places: number): string {
+  const digits = String(units < 0n ? -units : units).padStart(places + 1, "0");
+  return (units < 0n ? "-" : "") + (places > 0 ? `${digits.slice(0, -places)}.${digits.slice(-places)}` : digits);
+}
 
 /** Compares as numbers, by every digit where two are the same as floats. */
 export function compareNumbers(a: Numeric, b: Numeric): number {
-  const difference = Number(a) - Number(b);
-  if (difference) return difference;
-  const [first, second] = [String(a), String(b)];
-  if (!DECIMAL.test(first) || !DECIMAL.test(second)) return 0;
-  const places = mostPlaces([first, second]);
-  return Number(scaled(first, places) - scaled(second, places));
+  const difference = a === b ? 0 : Number(a) - Number(b);
+  if (difference || a === b) return difference;
+  const [first = 0n, second = 0n] = aligned([a, b]).units;
+  return Number(first - second);
 }
 
-/** Adds numbers up. If any came as text, so does the sum, with every digit. */
-export function sumOf(values: Numeric[]): Numeric {
-  const texts = values.map(String);
-  if (values.some((value) => typeof value === "string") && texts.every(isNumeric)) {
-    const places = mostPlaces(texts);
-    const total = texts.reduce((sum, text) => sum + scaled(text, places), 0n);
-    const digits = String(total < 0n ? -total : total).padStart(places + 1, "0");
-    return (total < 0n ? "-" : "") + (places > 0 ? `${digits.slice(0, -places)}.${digits.slice(-places)}` : digits);
-  }
-  const total = values.reduce<number>((sum, value) => sum + Number(value), 0);
-  // What is left of 0.1 + 0.2 - 0.3 is noise.
-  return values.some((value) => Math.abs(total) < Math.abs(Number(value)) * 1e-14) ? 0 : total;
+/** Adds up the digits as they are written, so 0.1 and 0.2 give 0.3. */
+export function sumOf(values: Numeric[]): string {
+  const { units, places } = aligned(values);
+  return textOf(
+    units.reduce((sum, each) => sum + each, 0n),
+    places,
+  );
 }
 
-/** The places that a column's floats are shown with: all that they have, or enough to tell them apart. */
-function placesFor(floats: number[]): number {
-  let [places, smallest] = [0, Number.POSITIVE_INFINITY];
-  for (const float of floats.filter((value) => !Number.isInteger(value))) {
-    // Fifteen digits leave out the noise of sums such as 0.1 + 0.2.
-    const [digits = "", exponent] = Number(float.toPrecision(15)).toExponential().split("e");
-    places = Math.max(places, fractionOf(digits).length - Number(exponent));
-    smallest = Math.min(smallest, Math.abs(float));
-  }
-  if (places <= MOST_PLACES) return places;
-  // The nearest whole numbers count too, so that 0.9999 is not shown as 1.
-  const all = floats.flatMap((float) => [float, Math.round(float)]);
-  const distinctAt = (count: number) => new Set(all.map((float) => Number(float.toFixed(count)))).size;
-  const distinct = distinctAt(MOST_PLACES);
-  places = Math.min(MOST_PLACES, Math.max(2, 2 - Math.floor(Math.log10(smallest))));
-  while (distinctAt(places) < distinct) places++;
-  return places;
+export function hundredthOf(value: Numeric): string {
+  const { units, places } = decimalOf(value);
+  return textOf(units, places + 2);
 }
 
-/** Formats the numbers of one column. Floats share their places, so that they line up, and text keeps its digits. */
-export function numberFormat(values: Numeric[], locale?: string): (value: Numeric) => string {
+function styleOf({ format, currency }: Partial<ColumnConfig>): Intl.NumberFormatOptions {
+  if (format === "percent") return { style: "percent" };
+  return currency ? { style: "currency", currency } : {};
+}
+
+/** Formats each number by itself. Without `places`, money has its currency's, and any other number has its own. */
+export function numberFormat(column: Partial<ColumnConfig>, locale?: string): (value: Numeric) => string {
+  const { format, currency } = column;
+  const style = styleOf(column);
+  const usual = currency ? new Intl.NumberFormat(locale, style).resolvedOptions().maximumFractionDigits : 2;
+  const fixed = column.places ?? (format === "money" ? usual : undefined);
   const formats: Intl.NumberFormat[] = [];
-  const withPlaces = (places: number) => {
-    formats[places] ??= new Intl.NumberFormat(locale, { minimumFractionDigits: places, maximumFractionDigits: places });
-    return formats[places];
-  };
-  const scientific = new Intl.NumberFormat(locale, { notation: "scientific" });
-  const shared = placesFor(values.filter((value) => typeof value === "number"));
   return (value) => {
-    if (typeof value === "number") {
-      const size = Math.abs(value);
-      const isExtreme = size >= 1e21 || (size > 0 && size < 10 ** -MOST_PLACES);
-      return (isExtreme ? scientific : withPlaces(shared)).format(value);
-    }
-    const places = fractionOf(value).length;
-    if (places > MOST_EXACT.places || value.length > MOST_EXACT.characters) return value;
-    return withPlaces(places).format(value as `${number}`);
+    // A float's fraction is good for fifteen digits. What follows is noise, as in 0.1 + 0.2.
+    const isNoisy = typeof value === "number" && fixed === undefined && Math.abs(value) < 1e14;
+    const exact = isNoisy ? Number(value.toPrecision(15)) : value;
+    const places = fixed ?? Math.max(0, decimalOf(exact).places - (format === "percent" ? 2 : 0));
+    if (places > MOST_PLACES || !Number.isFinite(Number(exact))) return String(value) + (format === "percent" ? " × 100%" : "");
+    const digits = { minimumFractionDigits: places, maximumFractionDigits: places };
+    formats[places] ??= new Intl.NumberFormat(locale, { ...style, ...digits, signDisplay: "negative" });
+    return formats[places].format(String(exact) as `${number}`);
   };
 }
 
 /** Formats a tick of an axis, in short if the axis runs to large numbers. */
-export function tickText(value: number, ticks: { value: number }[], locale?: string): string {
+export function tickText(
+  value: number,
+  ticks: { value: number }[],
+  column: Partial<ColumnConfig>,
+  locale?: string,
+): string {
   const isLarge = ticks.some((tick) => Math.abs(tick.value) >= 10_000);
   const areRound = ticks.every((tick) => Number(tick.value.toPrecision(3)) === tick.value);
   const notation = isLarge && areRound ? "compact" : "standard";
-  return value.toLocaleString(locale, { notation, maximumSignificantDigits: 15 });
+  return value.toLocaleString(locale, { ...styleOf(column), notation, maximumSignificantDigits: 15 });
 }
