@@ -52,9 +52,9 @@ export function operationPipeline(operation: Operation, context: StageContext, a
     login, // Waits for a login that the person has just agreed to, which takes longer than a call may.
     deadline, // Starts the clock.
     csv, // Writes the rows as text, after middleware has seen them as data.
-    ...at("value"), // Views: notes the rows that are about to become text.
     cursor, // Cuts out the page that is asked for, from what this caller may see.
     fields, // Keeps the keys that are asked for, after masks and middleware, so that more items fit.
+    ...at("value"), // Views: notes all the rows that this caller may see, before they are cut down for a model.
     maskAgain, // Hides fields in what middleware gives, which may come from another caller's call.
     middleware, // The author's own policy. It may change the input, so it comes before the person approves that.
     confirm, // Asks the person.

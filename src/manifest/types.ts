@@ -143,6 +143,8 @@ export interface Entry {
   isVerbatim?: boolean;
   /** Whether the output is not an object, and so is sent as `{ result }`. */
   wrapsOutput?: boolean;
+  /** Set if a person is shown more of its value than a model gets, so that more than `limits.result` is worth reading. */
+  isShownWhole?: boolean;
   /** A resource's URI or URI template. */
   uri?: string;
   action: Action;

@@ -1,10 +1,11 @@
 // The views of docs/views.md from end to end: a spawned server, the official client, `AppBridge` and Chromium.
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
 import Database from "libsql";
 import { describe, expect } from "vitest";
 import { parse } from "yaml";
-import { connectForTest, ERAS, officialClient } from "../support/clients.js";
+import { connectForTest, ERAS, MODERN, officialClient } from "../support/clients.js";
 import { blocksOf, filesOf, readDoc } from "../support/docs.js";
 import { CHECKOUT, project } from "../support/project.js";
 import { browserTest, showView } from "../support/view-host.js";
@@ -12,6 +13,11 @@ import { browserTest, showView } from "../support/view-host.js";
 const capabilities = { extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } } };
 const MANUAL = readDoc("docs/views.md");
 const toolsIn = (text) => Object.assign({}, ...blocksOf(text, "yaml").map((block) => parse(block).tools));
+
+/** Too long for a model, with columns that an object would put in another order. */
+const PIVOT = `with recursive n(i) as (select 1 union all select i + 1 from n where i < 500)
+  select 'Customer number ' || i as name, i as "2026", i * 2 as "2025", 9007199254740992 + i as ref,
+    '2026-03-01T10:00:00Z' as created_at, 'A remark of some length' as remark from n`;
 
 function shop() {
   const { sales_by_month, open_tickets, close_ticket, map } = toolsIn(MANUAL);
@@ -22,7 +28,8 @@ function shop() {
       tools: {
         sales_by_month,
         open_tickets,
-        close_ticket,
+        close_ticket: { ...close_ticket, confirm: "Close ${input.id}?" },
+        pivot: { sql: { source: "db", query: PIVOT }, view: "table" },
         map: { ...map, output },
         as_csv: { sql: open_tickets.sql, as: "csv", view: "table" },
       },
@@ -55,31 +62,59 @@ async function callAndShow(client, name) {
 }
 
 describe.each(ERAS)("in %s", (era) => {
-  browserTest("a chart, a table with an action, CSV and an author's own page work in a host", async () => {
-    const client = await connectForTest(era, shop(), { client: officialClient(era, { capabilities }) });
+  browserTest(
+    "a chart, a table whose action asks, a long one, CSV and an author's own page work in a host",
+    async () => {
+      const [asked, replies] = [[], ["decline", "accept"]];
+      const asking = officialClient(era, { capabilities: { ...capabilities, elicitation: { form: {} } } });
+      asking.setRequestHandler(era === MODERN ? "elicitation/create" : ElicitRequestSchema, ({ params }) => {
+        asked.push(params.message);
+        return { action: replies.shift(), content: {} };
+      });
+      const client = await connectForTest(era, shop(), { client: asking });
 
-    const chart = await callAndShow(client, "sales_by_month");
-    await chart.frame.getByRole("img", { name: "Bar chart of Total by Month" }).waitFor();
-    expect(await chart.frame.getByRole("listitem").allInnerTexts()).toEqual(["North", "South"]);
-    await chart.button("Show table").click();
-    await expect.poll(chart.cells).toEqual([
-      ["Jan 2026", "North", "1,250.5"],
-      ["Feb 2026", "South", "900.0"],
-    ]);
+      const chart = await callAndShow(client, "sales_by_month");
+      await chart.frame.getByRole("img", { name: "Bar chart of Total by Month" }).waitFor();
+      expect(await chart.frame.getByRole("listitem").allInnerTexts()).toEqual(["North", "South"]);
+      await chart.button("Show table").click();
+      await expect.poll(chart.cells).toEqual([
+        ["Jan 2026", "North", "€1,250.50"],
+        ["Feb 2026", "South", "€900.00"],
+      ]);
 
-    const table = await callAndShow(client, "open_tickets");
-    await table.button("Close, ID 1001").dblclick();
-    await expect.poll(table.cells).toEqual([["1002", "<b>Slow</b>", "Close"]]);
-    expect(table.calls).toEqual([
-      { name: "close_ticket", arguments: { id: 1001 } },
-      { name: "open_tickets", arguments: {} },
-    ]);
+      const table = await callAndShow(client, "open_tickets");
+      await table.button("Close, id 1001").click();
+      await expect.poll(table.text).toMatch(/Close, id 1001, failed: The person declined "Close 1001\?"/);
+      await expect.poll(() => table.frame.locator("table").getAttribute("aria-busy")).toBe("false");
+      expect(await table.cells()).toHaveLength(2);
+      await table.button("Close, id 1001").dblclick();
+      await expect.poll(table.cells).toEqual([["1002", "<b>Slow</b>", "Close"]]);
+      const round = [
+        { name: "close_ticket", arguments: { id: 1001 } },
+        { name: "open_tickets", arguments: {} },
+      ];
+      expect([table.calls, asked]).toEqual([
+        [...round, ...round],
+        ["Close 1001?", "Close 1001?"],
+      ]);
 
-    const csv = await callAndShow(client, "as_csv");
-    await expect.poll(csv.cells).toEqual([["1002", "<b>Slow</b>"]]);
+      const pivot = await callAndShow(client, "pivot");
+      await expect.poll(pivot.text).toContain("1–10 of 500 rows");
+      expect(await pivot.text()).not.toContain("not all of the data");
+      expect((await pivot.frame.getByRole("columnheader").allInnerTexts()).slice(0, 4)).toEqual([
+        "name",
+        "2026",
+        "2025",
+        "ref",
+      ]);
+      expect((await pivot.cells())[0].slice(0, 4)).toEqual(["Customer number 1", "1", "2", "9007199254740993"]);
 
-    const map = await callAndShow(client, "map");
-    await expect.poll(map.text).toBe("Lisbon");
-    expect([chart, table, csv, map].flatMap(({ faults }) => faults)).toEqual([]);
-  });
+      const csv = await callAndShow(client, "as_csv");
+      await expect.poll(csv.cells).toEqual([["1002", "<b>Slow</b>"]]);
+
+      const map = await callAndShow(client, "map");
+      await expect.poll(map.text).toBe("Lisbon");
+      expect([chart, table, pivot, csv, map].flatMap(({ faults }) => faults)).toEqual([]);
+    },
+  );
 });

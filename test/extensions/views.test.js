@@ -3,7 +3,7 @@ import Ajv from "ajv";
 import { describe, expect, test } from "vitest";
 import { parse } from "yaml";
 import { buildViews } from "../../src/extensions/views/build.js";
-import { findRows, valueIn } from "../../src/extensions/views/config.js";
+import { findRows, ROWS_KEY } from "../../src/extensions/views/config.js";
 import { appOf, callerWith, faultsOf, manifestOf } from "../support/app.js";
 import {
   connectForTest,
@@ -59,15 +59,16 @@ describe.each(ERAS)("in %s", (era) => {
     expect((await read("plain")).table).toEqual({ actions: [] });
     expect((await read("tickets")).table).toEqual({
       path: ["page", "rows"],
-      columns: ["id", "title"],
+      columns: [{ name: "id" }, { name: "title" }],
       actions: [{ label: "Close", tool: "close", arguments: { id: { row: ["id"] } } }],
     });
     expect((await read("sales")).chart).toEqual({
       type: "bar",
       path: ["months"],
-      x: "month",
-      y: ["total"],
+      x: { name: "month" },
+      y: [{ name: "total" }],
       series: "region",
+      isStacked: false,
     });
   });
 
@@ -101,6 +102,21 @@ describe.each(ERAS)("in %s", (era) => {
     const { url } = await httpForTest(FIXTURE);
     const client = await connectHttp(era, url, { client: officialClient(era, { capabilities }) });
     expect(namesOf(await client.listTools())).toContain("close");
+  });
+});
+
+test("formats reach the page, with the columns in the order of the file", async () => {
+  const client = await host(LEGACY, join(CHECKOUT, "test/format-1/view-formats"));
+  const read = async (name) => configIn(await client.readResource({ uri: `ui://toolsheet/${name}` }));
+  const { table } = await read("ledger");
+  expect(table.columns.map(({ name }) => name)).toEqual(["id", "2026", "2025", "share", "day", "at", "note"]);
+  expect(table.columns[1]).toEqual({ name: "2026", label: "This year", format: "money", currency: "EUR" });
+  expect(table).toMatchObject({ sort: { name: "2026", direction: -1 }, pageSize: 25, totals: ["2026", "2025"] });
+  expect((await read("stacked")).chart).toMatchObject({
+    x: { name: "month", format: "date" },
+    y: [{ name: "total", places: 0 }, { name: "cost" }],
+    isStacked: true,
+    titles: { x: "Month", y: "Euros" },
   });
 });
 
@@ -201,7 +217,7 @@ describe("as: csv", () => {
     const [plain, shown] = [await call("t", {}, { capabilities: {} }), await call("t", {}, { capabilities })];
     expect(plain.result).toEqual({ content: [{ type: "text", text: "id,ssn\n1,[masked]\n" }] });
     expect(shown.result.content).toEqual(plain.result.content);
-    expect(findRows(valueIn(shown.result, {}))).toEqual([{ id: 1, ssn: "[masked]" }]);
+    expect(shown.result._meta[ROWS_KEY].rows).toEqual([{ id: 1, ssn: "[masked]" }]);
   });
 
   test("rows that would not fit in a response are left out, and the view is told", async () => {
@@ -209,7 +225,7 @@ describe("as: csv", () => {
       { tools: { t: { ...tool, limits: { result: 500, response: 4000 } } } },
       { rows: () => Array.from({ length: 1000 }, (_, id) => ({ id })) },
     );
-    const { rows, truncated } = valueIn((await call("t", {}, { capabilities })).result, {});
+    const { rows, truncated } = (await call("t", {}, { capabilities })).result._meta[ROWS_KEY];
     expect([rows[50], rows.length < 1000, truncated]).toEqual([{ id: 50 }, true, true]);
   });
 });
@@ -236,6 +252,22 @@ describe("check", () => {
     [{ chart: "pie", x: "id", y: "total", series: "id" }, "a pie has only one series"],
     [{ table: "rows", chart: "bar" }, "a view must be of one form"],
     [{ table: "rows", x: "id" }, '"x" goes with `chart`, and not with `table`'],
+    [{ table: true, columns: { totl: "money" } }, '`output` has no column "totl"'],
+    [{ table: true, sort: { by: "totl" } }, '`output` has no column "totl"'],
+    [{ table: true, totals: ["totl"] }, '`output` has no column "totl"'],
+    [{ table: true, columns: { id: "date" } }, '`output` gives "id" the type integer, which `date` cannot show'],
+    [{ table: true, columns: {} }, "a table needs a column"],
+    [{ table: true, columns: { total: { format: "money", currency: "EURO" } } }, '"EURO" is not a currency'],
+    [{ table: true, columns: { total: { currency: "EUR" } } }, "only money has a `currency`"],
+    [{ table: true, columns: { total: { format: "text", places: 2 } } }, "only a number has `places`"],
+    [{ table: true, columns: ["id"], sort: "total" }, '"total" is not among the `columns`'],
+    [{ table: true, columns: { id: "text" }, totals: ["id"] }, '"id" has the format text, so it has no total'],
+    [{ table: true, stack: true }, '"stack" goes with `chart`, and not with `table`'],
+    [{ chart: "bar", x: { month: "date" }, y: "total" }, '`output` has no column "month"'],
+    [{ chart: "bar", x: { id: null, total: null }, y: "total" }, "`x` is one column, under its name"],
+    [{ chart: "bar", x: "id", y: { total: "date" } }, "`y` holds numbers, and not date"],
+    [{ chart: "line", x: "id", y: "total", stack: true }, "only bars and areas can be stacked"],
+    [{ chart: "pie", x: "id", y: "total", titles: { x: "A" } }, "a pie has no axes"],
     [act("clos", { id: 1 }), 'there is no tool "clos"'],
     [act("inner"), '"inner" is internal, so no host can call it'],
     [act("close"), '"close" needs the argument "id"'],
@@ -272,6 +304,18 @@ describe("check", () => {
     expect([await found({ id: "7", s: "a", note: null }), await found({ id: "${row.id}" })]).toEqual([[], []]);
   });
 
+  test("a misspelt format is found, in either form", async () => {
+    const columns = { id: "mony", total: { format: "precent", places: 21 } };
+    const found = await diagnosticsOf(
+      project({ "manifest/a.yaml": { tools: { t: { text: "a", view: { table: true, columns } } } } }),
+    );
+    expect(found.map(({ hint }) => hint)).toEqual([
+      expect.stringContaining("money"),
+      expect.stringContaining("percent"),
+      expect.stringContaining("20"),
+    ]);
+  });
+
   test("an internal tool can have no view", async () => {
     expect(await faults("table", { internal: true })).toEqual(["bad-view: no host can see an internal tool"]);
   });
@@ -305,10 +349,23 @@ test("diff reports a changed view, and calls hiding a tool from the model a brea
   ]);
 });
 
+test("diff sees a changed format", async () => {
+  const [before, after] = ["EUR", "USD"].map((currency) => {
+    const view = { table: true, columns: { total: { format: "money", currency } } };
+    return project({ "manifest/a.yaml": { tools: { t: { text: "a", view } } } });
+  });
+  const { changes } = JSON.parse((await toolsheet(after, ["diff", before, "--json"])).stdout);
+  expect(changes).toMatchObject([{ name: "t", path: "view", breaking: false }]);
+});
+
 test("the editor schema knows views", () => {
   const validate = new Ajv({ strict: false }).compile(JSON.parse(readDoc("dist/manifest.schema.json")));
   const written = parse(readDoc("test/format-1/views/manifest/views.yaml"));
   expect([validate(written), validate.errors]).toEqual([true, null]);
+  const formats = parse(readDoc("test/format-1/view-formats/manifest/views.yaml"));
+  expect([validate(formats), validate.errors]).toEqual([true, null]);
+  formats.tools.ledger.view.columns.id = "txt";
+  expect(validate(formats)).toBe(false);
   written.tools.sales.view.chart = "donut";
   expect(validate(written)).toBe(false);
 });

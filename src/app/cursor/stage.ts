@@ -35,6 +35,6 @@ export async function cursorStage(operation: Operation, { server, seal, redactor
     if (!("value" in outcome)) return outcome;
     const page = pageOf(outcome, position, codec.write);
     if (call.observed && "withCursor" in page) call.observed.isCut = true;
-    return page;
+    return "value" in page ? { ...page, meta: outcome.meta } : page;
   };
 }

@@ -1,5 +1,6 @@
 import { ToolError } from "../../api/errors.js";
-import { type Dict, omit, unique } from "../../util/json.js";
+import { type Dict, omit, own, unique } from "../../util/json.js";
+import { LongNumber } from "../../util/numbers.js";
 import { rowsKey } from "../../util/rows-key.js";
 import type { Redactor } from "../redact.js";
 import { conceal } from "../value/conceal.js";
@@ -11,6 +12,8 @@ export interface Table {
   /** The keys of all the rows, in the order in which they first appear. */
   columns: string[];
   rows: Dict[];
+  /** The columns in which a long number has become text. */
+  numbers: string[];
   isCut: boolean;
   /** Whatever else came with the rows. */
   rest: Dict;
@@ -30,6 +33,9 @@ function split(body: unknown, name: string): [list: unknown, rest: Dict] {
   return key ? [body[key], omit(body, [key])] : [[body], {}];
 }
 
+export const longColumns = (rows: Dict[], columns: string[]) =>
+  columns.filter((name) => rows.some((row) => own(row, name) instanceof LongNumber));
+
 /** A value as rows of plain data. An item that is not an object becomes `{ value }`. */
 export function tableOf(value: Value, name: string, redactor: Redactor): Table {
   // Another server's tool, or a program, gives its JSON as text.
@@ -38,8 +44,10 @@ export function tableOf(value: Value, name: string, redactor: Redactor): Table {
   // The table has a notice of its own, but a list inside it has none.
   refuseUnflagged([rows, beside]);
   const { truncated, ...rest } = plainOf(beside, redactor) as Dict;
+  const columns = unique(rows.flatMap(Object.keys));
   return {
-    columns: unique(rows.flatMap(Object.keys)),
+    columns,
+    numbers: longColumns(rows, columns),
     rows: plainOf(rows, redactor) as Dict[],
     isCut: truncated === true || (list instanceof List && list.reading.cut !== undefined),
     rest,

@@ -1,6 +1,7 @@
 import { isProtocolError, isToolError, NotFoundError } from "../../api/errors.js";
 import { mayWrite } from "../../manifest/types.js";
 import { messageOf, UpstreamError, wordsOf } from "../../util/errors.js";
+import type { Dict } from "../../util/json.js";
 import { joined, mapWords, read, say } from "../../util/words.js";
 import type { Call, Stage } from "../call.js";
 import { cacheFor, notFound } from "../catalog.js";
@@ -28,6 +29,9 @@ function presented(toResult: Presenter, value: Value, { uri, observed }: Call) {
     observed.isCut = true;
   });
 }
+
+const withMeta = (result: Dict, meta?: Dict): Dict =>
+  meta ? { ...result, _meta: { ...(result._meta as Dict | undefined), ...meta } } : result;
 
 /** The call that made a nested one shows its error, if it does not catch it. */
 const handOver =
@@ -79,8 +83,7 @@ export const present: MakeStage = ({ entry, action, limits, presenter, isNested 
       const outcome = await next(call);
       if (!("value" in outcome)) return withNotice(outcome, noticeFor(call));
       const { uri, requester } = call;
-      const meta = outcome.meta && { _meta: outcome.meta };
-      const finish = (value: Value) => withinSize(Object.assign(presented(toResult, value, call), meta), maxBytes);
+      const finish = (value: Value) => withinSize(withMeta(presented(toResult, value, call), outcome.meta), maxBytes);
       // A cursor says where its page ends, so that page must not be cut again.
       const result = outcome.withCursor?.(finish(outcome.value)) ?? fitted(outcome.value, finish);
       return { result, cache: uri === undefined ? undefined : cacheFor(entry.cache, requester) };

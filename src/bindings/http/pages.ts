@@ -54,7 +54,7 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
   const { limits, secrets } = bound;
   const { max = DEFAULT_ITEMS } = pages;
   /** Only saves requests. The result is cut to its exact size when it is presented. */
-  const room = bound.isShown ? limits.result : Number.POSITIVE_INFINITY;
+  const room = bound.isShown && !bound.entry.isShownWhole ? limits.result : Number.POSITIVE_INFINITY;
   const checker = sourceChecker(bound.action);
 
   function pageIn(reply: Reply): Page {

@@ -32,7 +32,7 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
   const adHoc = spec.adHoc === undefined ? undefined : parseTemplate(spec.adHoc);
   const maxRows = one ? 2 : (spec.maxRows ?? DEFAULT_ROWS);
   // With an added argument, even a row that is too long for a result can be given, in parts or with fewer fields.
-  const sizeLimit = bound.isShown && !entry.added ? "result" : "response";
+  const sizeLimit = bound.isShown && !entry.isShownWhole && !entry.added ? "result" : "response";
   const bounds = { maxRows, maxCharacters: limits[sizeLimit], maxBytes: limits.response };
   const isReturning = statement.tokens.some(({ text }) => text.toLowerCase() === "returning");
   /** Whether the rows of a write are checked before it is kept. */

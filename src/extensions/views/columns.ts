@@ -6,9 +6,10 @@ import type { Entry } from "../../manifest/types.js";
 import { composition, propertiesOf, schemasAt, typesOf } from "../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../schema/walk.js";
 import type { Report } from "../../util/diagnostic.js";
-import { own, type Path, toList } from "../../util/json.js";
+import { type Dict, own, type Path, toList } from "../../util/json.js";
 import { suggest } from "../../util/text.js";
-import { likeliestLists, ROW_KEYS } from "./config.js";
+import { type Format, isDateFormat, isNumberFormat, likeliestLists, ROW_KEYS } from "./config.js";
+import { columnsAt, sortOf } from "./layout.js";
 import { viewOf, type WrittenView, writtenView } from "./settings.js";
 
 /** A name that the schema lacks, and a hint. */
@@ -63,40 +64,86 @@ export function keysToRows({ action, middleware }: Entry, { table, rows }: Writt
   return (typeof table === "string" ? table : rows)?.split(".") ?? (isOneRow ? [] : undefined);
 }
 
-/** Each use of a column: the keys that lead to it from a row, and where it is written. */
-function columnsIn({ chart, columns, x, y, series, actions = {} }: WrittenView): [string[], Path][] {
-  const named = stringsIn(chart ? { x, y, series } : { columns });
+/** A use of a column: the keys that lead to it from a row, and where it is written. */
+interface Use {
+  keys: string[];
+  at: Path;
+  format?: Format;
+}
+
+function usesIn(written: WrittenView): Use[] {
+  const { chart, actions = {} } = written;
+  const keys = chart ? (["x", "y", "series"] as const) : (["columns", "totals"] as const);
+  const named = keys.flatMap((key) => columnsAt(written, key));
+  const sort = chart ? undefined : sortOf(written);
   const cells = Object.entries(chart ? {} : actions)
     .flatMap(([label, action]) => stringsIn(action.arguments, ["actions", label, "arguments"]))
     .flatMap(([text, at]) => referencesOf(parseTemplate(text)).map(({ path }) => ({ path, at })))
     .filter(({ path }) => path[0] === "row");
   return [
-    ...named.map(([name, at]): [string[], Path] => [[name], at]),
-    ...cells.map(({ path, at }): [string[], Path] => [path.slice(1), at]),
+    ...named.map(({ column: { name, format }, at }) => ({ keys: [name], at, format })),
+    ...(sort ? [{ keys: [sort.name], at: ["sort"] }] : []),
+    ...cells.map(({ path, at }) => ({ keys: path.slice(1), at })),
   ];
 }
 
-/** What a built-in view names, and a value of this schema lacks. Paths are relative to `view`. */
-export function missingNames(entry: Entry, root: SchemaObject, value: Schema) {
+/** The schema of the rows that an entry's view shows, by name of column. */
+export function columnSchemas(entry: Entry, root: SchemaObject, value: Schema): Dict<Schema> {
+  const keys = keysToRows(entry, writtenView(entry));
+  return propertiesOf(root, rowSchema(root, follow(root, value, keys ?? []).schema, !keys));
+}
+
+/** Whether a format can show any value of these JSON types. A long number comes as text. */
+function canShow(format: Format | undefined, types: string[]): boolean {
+  if (isNumberFormat(format)) return types.includes("integer") || types.includes("string");
+  return !isDateFormat(format) || types.includes("string");
+}
+
+interface Misfit extends Pick<Missing, "hint" | "isCertain"> {
+  /** Relative to `view`. */
+  at: Path;
+  /** What is wrong with the value, as the rest of a sentence. */
+  fault: string;
+}
+
+/** What a built-in view asks of its value, and a value of this schema cannot give. */
+export function misfitsOf(entry: Entry, root: SchemaObject, value: Schema): Misfit[] {
   const written = writtenView(entry);
-  const keys = keysToRows(entry, written);
-  const rows = follow(root, value, keys ?? []);
-  if (rows.missing)
-    return [{ ...rows.missing, at: [written.chart ? "rows" : "table"], what: `property "${rows.missing.name}"` }];
-  const row = rowSchema(root, rows.schema, !keys);
+  const path = keysToRows(entry, written);
+  const rows = follow(root, value, path ?? []);
+  if (rows.missing) {
+    const at = [written.chart ? "rows" : "table"];
+    return [{ ...rows.missing, at, fault: `has no property "${rows.missing.name}"` }];
+  }
+  const row = rowSchema(root, rows.schema, !path);
   // Where no one list stands out, the data decides what the rows are.
-  const isRow = keys !== undefined || row !== value;
-  return columnsIn(written).flatMap(([names, at]) => {
-    const { missing } = follow(root, row, names);
-    return missing ? { ...missing, at, what: `column "${missing.name}"`, isCertain: missing.isCertain && isRow } : [];
+  const isRow = path !== undefined || row !== value;
+  return usesIn(written).flatMap(({ keys, at, format }) => {
+    const { schema, missing } = follow(root, row, keys);
+    if (missing)
+      return {
+        at,
+        fault: `has no column "${missing.name}"`,
+        hint: missing.hint,
+        isCertain: missing.isCertain && isRow,
+      };
+    const types = typesOf(root, schema)?.filter((type) => type !== "null");
+    if (!types?.length || canShow(format, types)) return [];
+    const hint = isDateFormat(format) ? "Give the date as ISO 8601 text, or remove the format." : "Remove the format.";
+    return {
+      at,
+      fault: `gives "${keys[0]}" the type ${types[0]}, which \`${format}\` cannot show`,
+      hint,
+      isCertain: isRow,
+    };
   });
 }
 
 export function checkColumns(entry: Entry, type: ValueType, report: Report): void {
   const view = viewOf(entry);
   if (!view || "page" in view) return;
-  for (const { at, what, hint, isCertain } of missingNames(entry, type.root, type.schema)) {
+  for (const { at, fault, hint, isCertain } of misfitsOf(entry, type.root, type.schema)) {
     const severity = isCertain && !type.isFromDocument ? "error" : "warning";
-    report(["view", ...at], { code: "bad-view", severity, message: `the value has no ${what}`, hint });
+    report(["view", ...at], { code: "bad-view", severity, message: `the value ${fault}`, hint });
   }
 }

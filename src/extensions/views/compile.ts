@@ -5,16 +5,19 @@ import type { EntryChecker } from "../../manifest/syntax.js";
 import { compileData, parseTemplate, type Reference, referencesIn, wholeReference } from "../../manifest/template.js";
 import { type Entry, toolsByName } from "../../manifest/types.js";
 import { type Diagnostic, diagnostic } from "../../util/diagnostic.js";
-import { type Dict, isObject, mapValues, own, type Path, toList, valueAt } from "../../util/json.js";
+import { type Dict, isObject, mapValues, own, type Path, valueAt } from "../../util/json.js";
 import { suggest } from "../../util/text.js";
-import { keysToRows, missingNames } from "./columns.js";
+import { keysToRows, misfitsOf } from "./columns.js";
 import { type Argument, ROW_KEYS } from "./config.js";
+import { compileChart, compileLayout, type Refuse } from "./layout.js";
 import { uriOf, type View, viewOf, type WrittenView, writtenView } from "./settings.js";
 
 /** Each form of view, with the other keys that it takes. */
-const FORMS = { table: ["columns", "actions"], chart: ["rows", "x", "y", "series"], html: ["origins"] };
-
-type Refuse = (at: Path, message: string, hint: string) => undefined;
+const FORMS = {
+  table: ["columns", "sort", "pageSize", "totals", "actions"],
+  chart: ["rows", "x", "y", "series", "stack", "titles"],
+  html: ["origins"],
+};
 
 export function compileTool(entry: Entry, checker: EntryChecker): void {
   const { view: written, viewOnly } = entry.settings ?? {};
@@ -27,6 +30,7 @@ export function compileTool(entry: Entry, checker: EntryChecker): void {
   if (view) entry.derived = { ...entry.derived, view };
   // A view needs its columns, so only the tool's own key lets a caller leave them out.
   if (view && !entry.asked?.fields?.place) entry.asked = { ...entry.asked, fields: { setting: false } };
+  if (view && !view.page) entry.isShownWhole = true;
   const ui = { ...(view && { resourceUri: uriOf(entry) }), ...(viewOnly === true && { visibility: ["app"] }) };
   const meta = entry.listing._meta as Dict | undefined;
   entry.listing._meta = { ...meta, ui: { ...(valueAt(meta, ["ui"]) as Dict | undefined), ...ui } };
@@ -49,23 +53,19 @@ function compileView(entry: Entry, checker: EntryChecker): View | undefined {
 }
 
 function compileBuiltIn(entry: Entry, written: WrittenView, checker: EntryChecker, refuse: Refuse): View | undefined {
-  const { table, columns, actions = {}, chart, rows, x, series } = written;
+  const { table, actions = {}, chart, rows } = written;
   const named = typeof table === "string" ? table : rows;
   if (entry.as && named !== undefined && !ROW_KEYS.includes(named))
     refuse([chart ? "rows" : "table"], "with `as: csv`, a view shows the CSV's rows", "Pick them with `select`.");
   // The rows of a CSV result come apart from its text, always under the same key.
   const path = entry.as ? undefined : keysToRows(entry, written);
 
-  for (const { at, what, hint } of entry.output ? missingNames(entry, entry.output, entry.output) : [])
-    refuse(at, `\`output\` has no ${what}`, hint);
+  for (const { at, fault, hint } of entry.output ? misfitsOf(entry, entry.output, entry.output) : [])
+    refuse(at, `\`output\` ${fault}`, hint);
 
   if (chart) {
-    const y = toList(written.y);
-    if (x === undefined || y.length === 0) return refuse([], "a chart needs `x` and `y`", "Name a column for each.");
-    if (chart === "pie" && series !== undefined) refuse(["series"], "a pie has only one series", "Remove it.");
-    else if (y.length > 1 && (chart === "pie" || series !== undefined))
-      refuse(["y"], `${chart === "pie" ? "a pie" : "a chart with `series`"} shows one column`, "Give `y` one name.");
-    return { chart: { type: chart, path, x, y, series } };
+    const config = compileChart(chart, written, checker, refuse);
+    return config && { chart: { ...config, path } };
   }
 
   function argumentOf(value: unknown, at: Path): Argument {
@@ -101,7 +101,7 @@ function compileBuiltIn(entry: Entry, written: WrittenView, checker: EntryChecke
       return { tool, name, value, place: checker.locate(["view", "actions", label, "arguments", name]) };
     }),
   );
-  return { table: { path, columns, actions: buttons }, callees, fixed };
+  return { table: { path, ...compileLayout(written, checker, refuse), actions: buttons }, callees, fixed };
 }
 
 /** Reports the actions that cannot work, and marks the tools that the others call. */

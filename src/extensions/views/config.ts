@@ -8,6 +8,8 @@ export const CONFIG_MARKER = '<script type="application/json" id="view">{}</scri
 /** The key of a result's `_meta` that holds its view's `Data`. */
 export const ROWS_KEY = "toolsheet/rows";
 
+export const DISPLAY_MODES = ["inline", "fullscreen"] as const;
+
 export const CHART_TYPES = ["bar", "line", "area", "pie", "scatter"] as const;
 
 export const FORMATS = ["text", "number", "money", "percent", "date", "datetime"] as const;

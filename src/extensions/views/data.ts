@@ -1,13 +1,15 @@
 // Takes a view's rows out of a tool's value.
 
-import { plainOf } from "../../app/results/encode.js";
-import { tableOf } from "../../app/results/table.js";
+import type { Call } from "../../app/call.js";
+import { isBeginning } from "../../app/cursor/start.js";
 import type { Redactor } from "../../app/redact.js";
+import { plainOf } from "../../app/results/encode.js";
+import { longColumns, tableOf } from "../../app/results/table.js";
 import { conceal } from "../../app/value/conceal.js";
 import { itemsIn, List, mapChildren } from "../../app/value/facts.js";
 import { dataOf as bodyOf, parsed, shownOf, type Value } from "../../app/value/value.js";
-import type { Entry } from "../../manifest/types.js";
-import { type Dict, own } from "../../util/json.js";
+import type { Entry, Limits } from "../../manifest/types.js";
+import type { Dict } from "../../util/json.js";
 import { LongNumber } from "../../util/numbers.js";
 import { type Data, dataOf, findRows } from "./config.js";
 import { viewOf } from "./settings.js";
@@ -36,20 +38,15 @@ function foundData(value: Value, entry: Entry, redactor: Redactor): Data | undef
   return {
     rows: plainOf(rows, redactor) as Dict[],
     columns,
-    numbers: columns.filter((name) => rows.some((row) => own(row, name) instanceof LongNumber)),
+    numbers: longColumns(rows, columns),
     truncated: truncated || cutLists.has(items),
   };
-}
-
-/** The rows of a value, without secrets. It is undefined if the value has none. */
-export function viewData(value: Value, entry: Entry, redactor: Redactor): Data | undefined {
-  return entry.as ? csvData(value, entry, redactor) : foundData(value, entry, redactor);
 }
 
 const bytesOf = (value: unknown) => Buffer.byteLength(JSON.stringify(value));
 
 /** The data with as many of its first rows as fit in so many bytes. */
-export function within(data: Data, bytes: number): Data {
+function within(data: Data, bytes: number): Data {
   let room = bytes - bytesOf({ ...data, rows: [] });
   if (room < 0) return { rows: [], columns: [], truncated: true };
   const count = data.rows.findIndex((row) => {
@@ -57,4 +54,22 @@ export function within(data: Data, bytes: number): Data {
     return room < 0;
   });
   return count < 0 ? data : { ...data, rows: data.rows.slice(0, count), truncated: true };
+}
+
+interface Terms {
+  entry: Entry;
+  limits: Limits;
+  redactor: Redactor;
+}
+
+/** The rows of a call's value, without secrets. It is undefined if there are none, or if the result serves better. */
+export function viewData(value: Value, { paging }: Call, { entry, limits, redactor }: Terms): Data | undefined {
+  if (value.kind === "result" && value.body.isError) return undefined;
+  const all = entry.as ? csvData(value, entry, redactor) : foundData(value, entry, redactor);
+  if (!all) return undefined;
+  if (paging?.start && !isBeginning(paging.start)) all.resumed = true;
+  // The rest of a response is for the text, which escaping can double, and for the structured content.
+  const kept = within(all, limits.response / 4);
+  const isAllInText = () => !entry.as && !entry.added?.cursor && JSON.stringify(all.rows).length <= limits.result;
+  return kept !== all && isAllInText() ? undefined : kept;
 }

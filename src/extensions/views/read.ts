@@ -12,8 +12,9 @@ import { messageOf, UserError } from "../../util/errors.js";
 import { valueAt } from "../../util/json.js";
 import { distPath } from "../../util/package.js";
 import { buildPage, ownPageOf } from "./build.js";
-import { CONFIG_MARKER, type RowAction, type ViewConfig } from "./config.js";
+import { CONFIG_MARKER, DISPLAY_MODES, type RowAction, type ViewConfig } from "./config.js";
 import { BUILT_IN_PAGE, MIME_TYPE, type OwnPage, uriOf, viewOf } from "./settings.js";
+import { typedColumns } from "./typed.js";
 
 export type ViewReader = (tool: Entry, requester: Requester) => Promise<Answer>;
 
@@ -25,11 +26,8 @@ function embed(page: string, config: ViewConfig): string {
 }
 
 /** Reads the views of one version of a project. Each page is made once, unless that fails. */
-export function viewReader(
-  { manifest: { root }, log }: ExtensionContext,
-  catalog: Catalog,
-  server: Server,
-): ViewReader {
+export function viewReader({ manifest, log }: ExtensionContext, catalog: Catalog, server: Server): ViewReader {
+  const { root } = manifest;
   const pages = new Map<string | undefined, Promise<string>>();
 
   async function load(own?: OwnPage): Promise<string> {
@@ -47,7 +45,7 @@ export function viewReader(
     return page;
   }
 
-  function configOf(entry: Entry, requester: Requester): ViewConfig {
+  async function configOf(entry: Entry, requester: Requester): Promise<ViewConfig> {
     const { name, listing, wrapsOutput } = entry;
     const { table, chart } = viewOf(entry) ?? {};
     const title = (listing.title ?? valueAt(listing, ["annotations", "title"])) as string | undefined;
@@ -58,6 +56,7 @@ export function viewReader(
     };
     return {
       tool: { name, title, isReadOnly: isReadOnly(entry), wrapsOutput },
+      typed: await typedColumns(manifest, entry),
       table: table && { ...table, actions: table.actions.filter(isOffered) },
       chart,
     };
@@ -69,8 +68,9 @@ export function viewReader(
     const csp = { connectDomains: connect, resourceDomains: resource, frameDomains: frame };
     try {
       const page = await pageOf(own);
-      const text = own ? page : embed(page, configOf(entry, requester));
-      const contents = [{ uri: uriOf(entry), mimeType: MIME_TYPE, text, _meta: { ui: { csp, prefersBorder: true } } }];
+      const text = own ? page : embed(page, await configOf(entry, requester));
+      const ui = { csp, prefersBorder: true, ...(!own && { availableDisplayModes: DISPLAY_MODES }) };
+      const contents = [{ uri: uriOf(entry), mimeType: MIME_TYPE, text, _meta: { ui } }];
       return { result: withinSize({ contents }, server.limits.response) };
     } catch (error) {
       log(`the view of "${entry.name}" failed: ${messageOf(error)}`);

@@ -1,28 +1,24 @@
-// A tool with `as: csv` gives text. Its view needs the rows with their types, so they go along in `_meta`.
+// A result's text is cut to what a model can take. A person can take more, so a view's rows go along in `_meta`.
 
 import type { Call } from "../../app/call.js";
-import { fittedJson } from "../../app/results/fit.js";
 import type { MakeStage } from "../../app/stage.js";
 import { lazy } from "../../util/memoize.js";
 import { ROWS_KEY } from "./config.js";
 import { takesViews, viewOf } from "./settings.js";
 
-const loadTable = lazy(() => import("../../app/results/table.js"));
+const loadData = lazy(() => import("./data.js"));
 
 /** A stateless server does not know an old-era client's capabilities, so that client may show views. */
 const mayShow = ({ requester }: Call) => (requester.capabilities ? takesViews(requester) : !requester.via);
 
 export const attachRows: MakeStage = ({ entry, action, limits, isNested }, { redactor }) => {
-  if (entry.as !== "csv" || action !== entry.action || isNested || !viewOf(entry)) return undefined;
+  const view = viewOf(entry);
+  // An author's own page reads the result itself, unless that is CSV.
+  if (!view || (view.page && !entry.as) || action !== entry.action || isNested) return undefined;
   return async (call, next) => {
     const outcome = await next(call);
     if (!("value" in outcome) || !mayShow(call)) return outcome;
-    const { rows, isCut } = (await loadTable()).tableOf(outcome.value, entry.name, redactor);
-    const table = { rows, truncated: isCut || outcome.withCursor !== undefined };
-    // A character takes up to three bytes, and the text needs room too.
-    const room = limits.response / 4;
-    const fits = JSON.stringify(table).length <= room;
-    const kept: unknown = fits ? table : JSON.parse(fittedJson(table, room) ?? '{"rows":[],"truncated":true}');
-    return { ...outcome, meta: { [ROWS_KEY]: kept } };
+    const data = (await loadData()).viewData(outcome.whole ?? outcome.value, call, { entry, limits, redactor });
+    return data ? { ...outcome, meta: { [ROWS_KEY]: data } } : outcome;
   };
 };

@@ -1,5 +1,16 @@
 import type { Requester } from "../../app/call.js";
-import { anything, count, flag, listOf, mapOf, matching, oneOf, record, type Shape, text } from "../../manifest/shape.js";
+import {
+  anything,
+  count,
+  flag,
+  listOf,
+  mapOf,
+  matching,
+  oneOf,
+  record,
+  type Shape,
+  text,
+} from "../../manifest/shape.js";
 import type { Callee, Entry } from "../../manifest/types.js";
 import type { Place } from "../../util/diagnostic.js";
 import { type Dict, valueAt } from "../../util/json.js";

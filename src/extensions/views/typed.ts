@@ -1,6 +1,8 @@
 // What a tool's `output` and its database's types say of a view's columns.
 
-import { type ColumnType, RecordError, readRecord, type TypeRecord } from "../../manifest/infer/record.js";
+import { bindings } from "../../bindings/index.js";
+import { recordIn, typeOfEntry } from "../../manifest/infer/index.js";
+import type { ColumnType, TypeRecord } from "../../manifest/infer/record.js";
 import type { Entry, Manifest } from "../../manifest/types.js";
 import { composition, keywordOf } from "../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../schema/walk.js";
@@ -29,29 +31,17 @@ function withDateFormat(column: ColumnType): ColumnType {
   return format ? { ...column, schema: { ...column.schema, format } } : column;
 }
 
-function recordWithDates(root: string): TypeRecord | undefined {
-  try {
-    const record = readRecord(root);
-    const sources = mapValues(record?.sources ?? {}, ({ statements, tables }) => ({
-      tables,
-      statements: mapValues(statements, (each) => ({ ...each, columns: each.columns?.map(withDateFormat) })),
-    }));
-    return record && { ...record, sources };
-  } catch (error) {
-    // `check` reports it, and the view can do without.
-    if (error instanceof RecordError) return undefined;
-    throw error;
-  }
-}
+const withDates = (record: TypeRecord): TypeRecord => ({
+  ...record,
+  sources: mapValues(record.sources, ({ statements, tables }) => ({
+    tables,
+    statements: mapValues(statements, (each) => ({ ...each, columns: each.columns?.map(withDateFormat) })),
+  })),
+});
 
 async function recordedColumns(manifest: Manifest, entry: Entry): Promise<ColumnConfig[]> {
-  const record = recordWithDates(manifest.root);
-  if (!record) return [];
-  const [{ typeOfEntry }, { bindings }] = await Promise.all([
-    import("../../manifest/infer/index.js"),
-    import("../../bindings/index.js"),
-  ]);
-  const type = await typeOfEntry(manifest, { bindings, extensions: [] }, entry, record);
+  const { record } = recordIn(manifest);
+  const type = record && (await typeOfEntry(manifest, { bindings, extensions: [] }, entry, withDates(record)));
   return type ? columnsIn(entry, type.root, type.schema) : [];
 }
 

@@ -56,6 +56,18 @@ export async function inferTypes(manifest: Manifest, syntax: Syntax, options: In
   };
 }
 
+/** The type of one entry's value, whatever its `output` says. It reports nothing, and reads no API's document. */
+export async function typeOfEntry(
+  manifest: Manifest,
+  syntax: Syntax,
+  entry: Entry,
+  record: TypeRecord,
+): Promise<ValueType | undefined> {
+  const types = new ActionTypes({ manifest, record, readsDocuments: false }, syntax, () => () => {});
+  await types.add(entry);
+  return toValueType(types.ofEntry(entry));
+}
+
 /** Gives each tool with `output: infer` its schema, or else an error. Other findings are left to `inferTypes`. */
 export async function inferOutputs(manifest: Manifest, syntax: Syntax): Promise<Diagnostic[]> {
   const findings = new Findings();

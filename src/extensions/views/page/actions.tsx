@@ -76,7 +76,7 @@ export function AnswerBox({ answer, first, onDismiss }: { answer: Answer; first?
           </dl>
         )}
       </div>
-      <button type="button" aria-label="Dismiss the answer" onClick={onDismiss}>
+      <button type="button" class="dismiss" aria-label="Dismiss the answer" onClick={onDismiss}>
         ×
       </button>
     </div>

@@ -61,7 +61,15 @@ export function Cell({ column, value }: { column: Column; value: unknown }) {
   );
 }
 
-export function TotalsFoot({ totals, columns, hasActions }: { totals: Totals; columns: Column[]; hasActions: boolean }) {
+export function TotalsFoot({
+  totals,
+  columns,
+  hasActions,
+}: {
+  totals: Totals;
+  columns: Column[];
+  hasActions: boolean;
+}) {
   const { label, sums } = totals;
   // The label takes the place of the columns before the first sum, or else a row of its own.
   const first = columns.findIndex(({ name }) => sums.has(name));

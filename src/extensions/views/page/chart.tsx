@@ -37,7 +37,10 @@ function Figure({ config, plot, host: { locale, themeVersion } }: { config: Char
   const canvas = useRef<HTMLCanvasElement>(null);
   // Series are turned off by their labels, since a refresh may change their order.
   const [off, setOff] = useState<string[]>([]);
-  const hidden = useMemo(() => plot.series.flatMap(({ label }, index) => (off.includes(label) ? index : [])), [plot, off]);
+  const hidden = useMemo(
+    () => plot.series.flatMap(({ label }, index) => (off.includes(label) ? index : [])),
+    [plot, off],
+  );
   const width = useWidth();
   const drawing = useMemo(() => ({ config, plot, hidden, width, locale }), [config, plot, hidden, width, locale]);
   // `draw` reads the theme from the document.
@@ -47,7 +50,10 @@ function Figure({ config, plot, host: { locale, themeVersion } }: { config: Char
   }, [drawing, themeVersion]);
 
   const isPie = config.type === "pie";
-  const sidewaysHeight = Math.min(900, 70 + plot.categories.length * (14 + 10 * (plot.isStacked ? 1 : plot.series.length)));
+  const sidewaysHeight = Math.min(
+    900,
+    70 + plot.categories.length * (14 + 10 * (plot.isStacked ? 1 : plot.series.length)),
+  );
   const total = plot.series.reduce(
     (sum, { points }, index) => sum + (hidden.includes(index) ? 0 : (points[0]?.y ?? 0)),
     0,

@@ -188,7 +188,8 @@ function withAxes(
       maxTicksLimit: 7,
       maxRotation: 0,
       precision: plot.series.every(({ points }) => points.every(({ y }) => Number.isInteger(y ?? 0))) ? 0 : undefined,
-      callback: (value: number | string, _: number, all: { value: number }[]) => tickText(Number(value), all, plot.yFormat, locale),
+      callback: (value: number | string, _: number, all: { value: number }[]) =>
+        tickText(Number(value), all, plot.yFormat, locale),
     },
   };
   type Item = { datasetIndex: number; dataIndex: number };

@@ -73,7 +73,10 @@ function columnTest(typed: string, column: Column, locale?: string): Test {
 
 /** The rows that pass every filter. */
 export function filtered(rows: Row[], columns: Column[], filters: Filters, locale?: string): Row[] {
-  const inRow = ({ name }: Column, test: Test) => (row: Row) => test(own(row, name));
+  const inRow =
+    ({ name }: Column, test: Test) =>
+    (row: Row) =>
+      test(own(row, name));
   const tests = columns.flatMap((column) => {
     const typed = filters.columns.get(column.name)?.trim();
     return typed ? inRow(column, columnTest(typed, column, locale)) : [];

@@ -71,7 +71,8 @@ export function numberFormat(column: Partial<ColumnConfig>, locale?: string): (v
     const isNoisy = typeof value === "number" && fixed === undefined && Math.abs(value) < 1e14;
     const exact = isNoisy ? Number(value.toPrecision(15)) : value;
     const places = fixed ?? Math.max(0, decimalOf(exact).places - (format === "percent" ? 2 : 0));
-    if (places > MOST_PLACES || !Number.isFinite(Number(exact))) return String(value) + (format === "percent" ? " × 100%" : "");
+    if (places > MOST_PLACES || !Number.isFinite(Number(exact)))
+      return String(value) + (format === "percent" ? " × 100%" : "");
     const digits = { minimumFractionDigits: places, maximumFractionDigits: places };
     formats[places] ??= new Intl.NumberFormat(locale, { ...style, ...digits, signDisplay: "negative" });
     return formats[places].format(String(exact) as `${number}`);

@@ -154,9 +154,11 @@ function problemOf(rows: Row[], { type, y }: ChartConfig): string | undefined {
   const numbers = values.filter(isPlottable).map(Number);
   const names = `"${y.map(({ name }) => name).join('" or "')}"`;
   if (values.length === 0) return `No row has a value for ${names}.`;
-  if (numbers.length === 0) return `No row has a number for ${names}. One has ${JSON.stringify(values[0]).slice(0, 80)}.`;
+  if (numbers.length === 0)
+    return `No row has a number for ${names}. One has ${JSON.stringify(values[0]).slice(0, 80)}.`;
   if (type !== "pie") return undefined;
-  if (numbers.some((number) => number < 0)) return `A pie cannot show the negative numbers in ${names}. A bar chart can.`;
+  if (numbers.some((number) => number < 0))
+    return `A pie cannot show the negative numbers in ${names}. A bar chart can.`;
   return numbers.every((number) => number === 0) ? `The column ${names} adds up to zero.` : undefined;
 }
 
@@ -176,14 +178,18 @@ export function plotOf(given: Row[], config: ChartConfig, make: ColumnMaker, loc
   const isContinuous = isOrdered && hasScale && xs.some((value) => placeOf(x, value) !== undefined);
   const rows = isContinuous ? given.filter((row) => placeOf(x, own(row, x.name)) !== undefined) : given;
   if (rows.length < given.length)
-    notes.push(`This leaves out ${countOf(given.length - rows.length, "row", locale)} with no ${x.kind} for "${x.label}".`);
+    notes.push(
+      `This leaves out ${countOf(given.length - rows.length, "row", locale)} with no ${x.kind} for "${x.label}".`,
+    );
 
   const ys = config.y.map(make);
   for (const { name, label } of ys) {
     const others = valuesOf(rows, name).filter((value) => !isPlottable(value));
     const example = JSON.stringify(others[0])?.slice(0, 80);
     if (example)
-      notes.push(`This leaves out ${countOf(others.length, "value", locale)} of "${label}" with no number, such as ${example}.`);
+      notes.push(
+        `This leaves out ${countOf(others.length, "value", locale)} of "${label}" with no number, such as ${example}.`,
+      );
   }
 
   const split = isPie ? x : config.series ? make({ name: config.series }) : undefined;

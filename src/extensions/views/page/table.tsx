@@ -155,7 +155,9 @@ export function Table({ title, data, columns, config, host }: Props) {
               frame.current?.focus({ preventScroll: true });
             }}
           />
-          {totals && found.length > 0 && <TotalsFoot totals={totals} columns={columns} hasActions={actions.length > 0} />}
+          {totals && found.length > 0 && (
+            <TotalsFoot totals={totals} columns={columns} hasActions={actions.length > 0} />
+          )}
         </table>
         {found.length === 0 && <p class="no-match">No row matches the filter.</p>}
       </section>

@@ -26,7 +26,8 @@ export function totalsOf(rows: Row[], data: Data, columns: Column[], locale?: st
     const numbers = values.filter(isNumeric);
     totals.sums.set(name, numbers.length > 0 ? sumOf(numbers) : undefined);
     const others = values.length - numbers.length;
-    if (others > 0) totals.notes.push(`The total of "${label}" leaves out ${countOf(others, "cell", locale)} with no number.`);
+    if (others > 0)
+      totals.notes.push(`The total of "${label}" leaves out ${countOf(others, "cell", locale)} with no number.`);
   }
   return totals;
 }

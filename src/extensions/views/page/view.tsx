@@ -74,7 +74,9 @@ export function View({ config: { tool, typed, table, chart }, host }: { config: 
       )}
       {!hasRows && answer && <AnswerBox answer={answer} first={first} onDismiss={() => host.dismissAnswer()} />}
       {!hasRows && <Message {...(found ? { title: "No rows" } : wordsFor(outcome, path))} />}
-      {hasRows && chart && (asTable ? <ChartTable config={chart} {...shared} /> : <ChartView config={chart} {...shared} />)}
+      {hasRows &&
+        chart &&
+        (asTable ? <ChartTable config={chart} {...shared} /> : <ChartView config={chart} {...shared} />)}
       {hasRows && table && <TableView config={table} {...shared} />}
       <div class="notices" aria-live="polite">
         {notice && !notice.isError && <p>{notice.text}</p>}
@@ -112,7 +114,12 @@ function TableView({ config, host, data, make, title }: Props<TableConfig>) {
     [config, data, make],
   );
   const read = actions.flatMap((action) => columnsIn({ members: action.arguments }));
-  const lacking = lackingIn(data, [...columns.map(({ name }) => name), ...totals, ...(sort ? [sort.name] : []), ...read]);
+  const lacking = lackingIn(data, [
+    ...columns.map(({ name }) => name),
+    ...totals,
+    ...(sort ? [sort.name] : []),
+    ...read,
+  ]);
   const offered = host.canCallTools ? actions : [];
   return (
     <>
