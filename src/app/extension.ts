@@ -50,6 +50,8 @@ export interface Built {
   outputs: Dict<string>;
   /** The files of toolsheet's dist/ that a bundle must carry too. */
   distFiles: string[];
+  /** The packages of toolsheet's that it will load, which a bundle must carry as well. */
+  packages: string[];
 }
 
 /** A feature that plugs in. Each is one folder under extensions/, and one line in its index. */

@@ -63,6 +63,7 @@ export async function buildExtensions(manifest: Manifest): Promise<Built> {
     inputs: all.flatMap(({ inputs }) => inputs),
     outputs: Object.assign({}, ...all.map(({ outputs }) => outputs)),
     distFiles: all.flatMap(({ distFiles }) => distFiles),
+    packages: all.flatMap(({ packages }) => packages),
   };
 }
 

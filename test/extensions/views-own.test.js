@@ -95,6 +95,8 @@ test("a bundle serves both kinds of page with no compiler, once its project is g
   const root = project({
     ...FILES,
     "views/map.ts": 'import { version } from "react"; document.title = "v" + version;',
+    // With a record, the built-in page needs the code that works out types.
+    "manifest/types.gen.json": '{ "format": 1, "sources": {} }',
   });
   symlinkSync(join(CHECKOUT, "node_modules"), join(root, "node_modules"), "junction");
   const served = await Wire.open(LEGACY, root);

@@ -63,7 +63,9 @@ describe("a view's rows", () => {
     expect(dataIn(first)).toMatchObject({ rows: { length: 300 }, truncated: true });
     expect(dataIn(first).resumed).toBeUndefined();
     const second = await call("paged", { cursor: JSON.parse(textIn(first)).nextCursor }, HOST);
-    expect([dataIn(second).resumed, dataIn(second).rows[0]]).toEqual([true, JSON.parse(textIn(second)).rows[0]]);
+    const ids = dataIn(second).rows.map(({ id }) => id);
+    expect([dataIn(second).resumed, ids.includes(1)]).toEqual([true, false]);
+    expect(ids).toEqual(expect.arrayContaining(JSON.parse(textIn(second)).rows.map(({ id }) => id)));
     expect(dataIn(await call("bare", {}, HOST))).toMatchObject({ rows: { length: 20 }, truncated: true });
   });
 
@@ -73,7 +75,11 @@ describe("a view's rows", () => {
       const items = Array.from({ length: page <= 3 ? 40 : 0 }, (_, index) => ({ id: page * 100 + index }));
       response.setHeader("content-type", "application/json").end(JSON.stringify(items));
     });
-    const t = { http: { get: url, pages: { page: "page", max: 500 } }, limits: { result: 300 }, view: "table" };
+    const t = {
+      http: { get: url, pages: { next: { page: "page" }, max: 500 } },
+      limits: { result: 300 },
+      view: "table",
+    };
     const answer = await (await appOf({ tools: { t } })).call("t", {}, HOST);
     expect([dataIn(answer).rows.length, dataIn(answer).truncated, textIn(answer).length <= 300]).toEqual([
       120,

@@ -112,7 +112,7 @@ describe("totals", () => {
 
   test("property: amounts add up as their cents do", () => {
     const holds = (cents) =>
-      Number(sumOf(cents.map((each) => each / 100))) === cents.reduce((sum, each) => sum + each) / 100;
+      void expect(Number(sumOf(cents.map((each) => each / 100)))).toBe(cents.reduce((sum, each) => sum + each) / 100);
     fc.assert(fc.property(fc.array(fc.integer(), { minLength: 1 }), holds), { seed: 26 });
   });
 

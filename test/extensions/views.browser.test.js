@@ -20,13 +20,14 @@ const PIVOT = `with recursive n(i) as (select 1 union all select i + 1 from n wh
     '2026-03-01T10:00:00Z' as created_at, 'A remark of some length' as remark from n`;
 
 function shop() {
-  const { sales_by_month, open_tickets, close_ticket, map } = toolsIn(MANUAL);
+  const { sales_by_month, orders, open_tickets, close_ticket, map } = toolsIn(MANUAL);
   const output = { properties: { place: { type: "string" } } };
   const root = project({
     "manifest/a.yaml": {
       sources: { db: { sql: { url: "sqlite:shop.db" } } },
       tools: {
         sales_by_month,
+        orders,
         open_tickets,
         close_ticket: { ...close_ticket, confirm: "Close ${input.id}?" },
         pivot: { sql: { source: "db", query: PIVOT }, view: "table" },
@@ -41,8 +42,8 @@ function shop() {
   symlinkSync(join(CHECKOUT, "node_modules"), join(root, "node_modules"), "junction");
   const database = new Database(join(root, "shop.db"));
   database.exec(`
-    create table orders (month text, region text, total real);
-    insert into orders values ('2026-01', 'North', 1000), ('2026-01', 'North', 250.5), ('2026-02', 'South', 900);
+    create table orders (month text, region text, total real, order_id text default '1001-01');
+    insert into orders (month, region, total) values ('2026-01', 'North', 1000), ('2026-01', 'North', 250.5), ('2026-02', 'South', 900);
     create table tickets (id integer primary key, title text, state text);
     insert into tickets values (1001, 'Cannot sign in', 'open'), (1002, '<b>Slow</b>', 'open'), (1003, 'Old', 'closed');
   `);
@@ -74,15 +75,19 @@ describe.each(ERAS)("in %s", (era) => {
       const client = await connectForTest(era, shop(), { client: asking });
 
       const chart = await callAndShow(client, "sales_by_month");
-      await chart.frame.getByRole("img", { name: "Bar chart of Total by Month" }).waitFor();
+      await chart.frame.getByRole("img", { name: "Bar chart of total by month" }).waitFor();
       expect(await chart.frame.getByRole("listitem").allInnerTexts()).toEqual(["North", "South"]);
       await chart.button("Show table").click();
       await expect.poll(chart.cells).toEqual([
-        ["Jan 2026", "North", "€1,250.50"],
-        ["Feb 2026", "South", "€900.00"],
+        ["2026-01", "North", "1250.5"],
+        ["2026-02", "South", "900"],
       ]);
 
-      const table = await callAndShow(client, "open_tickets");
+      const orders = await callAndShow(client, "orders");
+    await expect.poll(async () => (await orders.cells())[1]).toEqual(["1001-01", "South", "€900.00"]);
+    expect(await orders.frame.locator("tfoot").innerText()).toBe("Total\t€2,150.50");
+
+    const table = await callAndShow(client, "open_tickets");
       await table.button("Close, id 1001").click();
       await expect.poll(table.text).toMatch(/Close, id 1001, failed: The person declined "Close 1001\?"/);
       await expect.poll(() => table.frame.locator("table").getAttribute("aria-busy")).toBe("false");
@@ -114,7 +119,7 @@ describe.each(ERAS)("in %s", (era) => {
 
       const map = await callAndShow(client, "map");
       await expect.poll(map.text).toBe("Lisbon");
-      expect([chart, table, pivot, csv, map].flatMap(({ faults }) => faults)).toEqual([]);
+      expect([chart, orders, table, pivot, csv, map].flatMap(({ faults }) => faults)).toEqual([]);
     },
   );
 });

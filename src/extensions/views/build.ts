@@ -12,6 +12,7 @@ import { readText } from "../../util/text.js";
 import { formatBytes } from "../../util/units.js";
 import { checkFixedArguments } from "./fixed-arguments.js";
 import { BUILT_IN_PAGE, type OwnPage, viewOf } from "./settings.js";
+import { isRecorded } from "./typed.js";
 
 /** In a bundle's root, this holds the page with everything inlined, so that the bundle needs no compiler. */
 const prebuiltName = ({ path, id = path }: OwnPage) => `.toolsheet-views/${digest(id)}.html`;
@@ -38,7 +39,8 @@ export async function buildPage(
   }
 }
 
-export async function buildViews({ root, entries, server }: Manifest): Promise<Built> {
+export async function buildViews(manifest: Manifest): Promise<Built> {
+  const { root, entries, server } = manifest;
   const views = namedEntries({ entries }).flatMap((entry) => viewOf(entry) ?? []);
   const distFiles = views.some(({ page }) => !page) ? [BUILT_IN_PAGE] : [];
   const built: Built = {
@@ -46,6 +48,8 @@ export async function buildViews({ root, entries, server }: Manifest): Promise<B
     inputs: [],
     outputs: {},
     distFiles,
+    // The built-in page gets its columns' types from the record, by code that reads JMESPath.
+    packages: distFiles.length > 0 && isRecorded(manifest) ? ["@jmespath-community/jmespath"] : [],
   };
   // A missing file has a diagnostic of its own.
   const pages = namedEntries({ entries })

@@ -81,10 +81,10 @@ export async function planBundle(manifest: Manifest, include: string[]) {
     const paths = include.filter(isIn).map((path) => (part === parts[0] ? path : resolve(manifest.root, path)));
     carryProject(part.manifest, paths, { ...target, home: part.home });
   }
-  const { outputs, distFiles } = await buildExtensions(manifest);
+  const { outputs, ...needs } = await buildExtensions(manifest);
   for (const [path, content] of Object.entries(outputs)) contents.add(`${home}/${path}`, content);
   await refuseSecrets(manifest, contents, parts);
-  const packages = carryToolsheet(manifest, contents, distFiles);
+  const packages = carryToolsheet(manifest, contents, needs);
 
   const addons = [...contents.files.keys()].filter(
     (path) => path.endsWith(".node") && !path.startsWith(`${TOOLSHEET}/dist/`),

@@ -1,3 +1,4 @@
+import type { Built } from "../../app/extension.js";
 import { includedParts } from "../../manifest/projects.js";
 import { actionsOf, type Manifest, needsTypes } from "../../manifest/types.js";
 import { findPackage, readPackage } from "../../node/modules/files.js";
@@ -56,18 +57,22 @@ function packagesFor(manifest: Manifest): string[] {
     ...Object.keys(PACKAGES).filter((name) => PACKAGES[name]?.(manifest)),
     ...[...actionTraits(manifest), ...sources].flatMap(({ packages = [] }) => packages),
     ...optional.filter((name) => roots.some((root) => own(readPackage(root).dependencies, name) !== undefined)),
-  ]).sort();
+  ]);
 }
 
 /** Carries the running copy of toolsheet, and names the packages that went with it. */
-export function carryToolsheet(manifest: Manifest, contents: Contents, distFiles: string[]): string[] {
-  for (const name of [...DIST_FILES, ...distFiles]) contents.copy(distPath(name), `${TOOLSHEET}/dist/${name}`);
+export function carryToolsheet(
+  manifest: Manifest,
+  contents: Contents,
+  needs: Pick<Built, "distFiles" | "packages">,
+): string[] {
+  for (const name of [...DIST_FILES, ...needs.distFiles]) contents.copy(distPath(name), `${TOOLSHEET}/dist/${name}`);
   contents.copy(distPath("../LICENSE"), `${TOOLSHEET}/LICENSE`);
   const description = { name: "toolsheet", version: VERSION, type: "module", exports: "./dist/api.js" };
   contents.add(`${TOOLSHEET}/package.json`, JSON.stringify(description));
 
   const packages = new Packages(contents, TOOLSHEET, distPath("."));
-  const names = packagesFor(manifest);
+  const names = unique([...packagesFor(manifest), ...needs.packages]).sort();
   if (names.includes(SQLITE)) contents.copy(distPath("sqlite"), `${TOOLSHEET}/dist/sqlite`);
   const sources = names
     .filter((name) => name !== SQLITE)

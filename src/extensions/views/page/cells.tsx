@@ -75,7 +75,7 @@ export function TotalsFoot({
   const first = columns.findIndex(({ name }) => sums.has(name));
   const heading = (span: number) => (
     <th scope={first > 0 ? "row" : "rowgroup"} colSpan={span}>
-      {label}
+      <span>{label}</span>
     </th>
   );
   return (

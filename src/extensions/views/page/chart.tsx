@@ -1,3 +1,4 @@
+import type { RefObject } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import type { ChartConfig } from "../config.js";
 import type { ColumnMaker } from "./columns.js";
@@ -23,14 +24,19 @@ export function Chart({ config, rows, make, host }: Props) {
   return <Figure config={config} plot={plot} host={host} />;
 }
 
-function useWidth(): number {
+/** The page's width, and the height of all that is around the plot. */
+function useRoom(frame: RefObject<HTMLElement | null>): { width: number; around?: number } {
   const [width, setWidth] = useState(document.body.clientWidth);
+  const [around, setAround] = useState<number>();
   useLayoutEffect(() => {
-    const observer = new ResizeObserver(() => setWidth(document.body.clientWidth));
+    const observer = new ResizeObserver(() => {
+      setWidth(document.body.clientWidth);
+      setAround(document.body.offsetHeight - (frame.current?.offsetHeight ?? 0) + 1);
+    });
     observer.observe(document.body);
     return () => observer.disconnect();
-  }, []);
-  return width;
+  }, [frame]);
+  return { width, around };
 }
 
 function Figure({ config, plot, host: { locale, themeVersion } }: { config: ChartConfig; plot: Plot; host: Host }) {
@@ -41,7 +47,8 @@ function Figure({ config, plot, host: { locale, themeVersion } }: { config: Char
     () => plot.series.flatMap(({ label }, index) => (off.includes(label) ? index : [])),
     [plot, off],
   );
-  const width = useWidth();
+  const frame = useRef<HTMLDivElement>(null);
+  const { width, around } = useRoom(frame);
   const drawing = useMemo(() => ({ config, plot, hidden, width, locale }), [config, plot, hidden, width, locale]);
   // `draw` reads the theme from the document.
   useLayoutEffect(() => {
@@ -63,7 +70,14 @@ function Figure({ config, plot, host: { locale, themeVersion } }: { config: Char
   return (
     <>
       <figure class={config.type}>
-        <div class="plot" style={isSideways(drawing) ? `--height: ${sidewaysHeight}px` : undefined}>
+        <div
+          class="plot"
+          ref={frame}
+          style={{
+            "--height": isSideways(drawing) ? `${sidewaysHeight}px` : undefined,
+            "--around": around && `${around}px`,
+          }}
+        >
           <canvas ref={canvas} role="img" aria-label={description} />
         </div>
         {(isPie || plot.series.length > 1 || config.series) && (

@@ -6,7 +6,8 @@ export function CopyBox({ text, onClose }: { text: string; onClose(): void }) {
   const [copied, setCopied] = useState<{ text: string; isDone: boolean }>();
   function select() {
     area.current?.focus();
-    area.current?.setSelectionRange(0, text.length, "backward");
+    area.current?.select();
+    area.current?.scrollTo(0, 0);
   }
   useLayoutEffect(select, []);
 
