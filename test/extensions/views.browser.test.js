@@ -84,10 +84,10 @@ describe.each(ERAS)("in %s", (era) => {
       ]);
 
       const orders = await callAndShow(client, "orders");
-    await expect.poll(async () => (await orders.cells())[1]).toEqual(["1001-01", "South", "€900.00"]);
-    expect(await orders.frame.locator("tfoot").innerText()).toBe("Total\t€2,150.50");
+      await expect.poll(async () => (await orders.cells())[1]).toEqual(["1001-01", "South", "€900.00"]);
+      expect(await orders.frame.locator("tfoot").innerText()).toBe("Total\t€2,150.50");
 
-    const table = await callAndShow(client, "open_tickets");
+      const table = await callAndShow(client, "open_tickets");
       await table.button("Close, id 1001").click();
       await expect.poll(table.text).toMatch(/Close, id 1001, failed: The person declined "Close 1001\?"/);
       await expect.poll(() => table.frame.locator("table").getAttribute("aria-busy")).toBe("false");
