@@ -268,12 +268,13 @@ describe("an API", () => {
   });
 });
 
-test("a view gets the rows of its page", async () => {
+test("a view gets all that was read for its page", async () => {
   const { call } = await desk({ as: "csv", view: "table" });
   const capabilities = { extensions: { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } } };
   const tables = (await readOn(resultsOf(call, "t", { capabilities }))).map(({ _meta }) => _meta["toolsheet/rows"]);
-  expect(tables.flatMap(({ rows }) => rows.map(({ n }) => n))).toEqual(numbers(10));
-  expect(tables.map(({ truncated }) => truncated)).toEqual([true, true, true, false]);
+  expect([...new Set(tables.flatMap(({ rows }) => rows.map(({ n }) => n)))]).toEqual(numbers(10));
+  expect(tables.map(({ resumed = false }) => resumed)).toEqual([false, true, true, true]);
+  expect([tables[0].truncated, tables.at(-1).truncated]).toEqual([true, false]);
 });
 
 test("a step's rows keep their place through a question", async () => {

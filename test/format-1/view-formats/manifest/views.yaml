@@ -29,3 +29,9 @@ tools:
       y: { total: { format: money, places: 0 }, cost: money }
       stack: true
       titles: { x: Month, y: Euros }
+  priced:
+    text: '[{ "price": 2, "total": 1 }]'
+    view:
+      chart: scatter
+      x: { price: { label: Price, format: money, currency: USD, places: 0 } }
+      y: { total: { label: Total, format: money, currency: EUR } }
