@@ -35,7 +35,14 @@ async function ledger(tools) {
 describe("a view's rows", () => {
   test("are all that were read, while the model's text keeps its limit, and neither has what is hidden", async () => {
     const output = { properties: { rows: { type: "array" }, truncated: { type: "boolean" } } };
-    const tools = { plain: {}, csv: { as: "csv" }, typed: { output }, paged: { cursor: true } };
+    const tools = {
+      plain: {},
+      csv: { as: "csv" },
+      typed: { output },
+      paged: { cursor: true },
+      narrow: { fields: ["id", "note"] },
+      both: { cursor: true, fields: ["id", "note"] },
+    };
     const { call } = await ledger(tools);
     for (const name of Object.keys(tools)) {
       const [shown, other] = await Promise.all([HOST, OTHER].map((who) => call(name, {}, { ...who, ...callerWith() })));

@@ -70,6 +70,6 @@ export function viewData(value: Value, { paging }: Call, { entry, limits, redact
   if (paging?.start && !isBeginning(paging.start)) all.resumed = true;
   // The rest of a response is for the text, which escaping can double, and for the structured content.
   const kept = within(all, limits.response / 4);
-  const isAllInText = () => !entry.as && !entry.added?.cursor && JSON.stringify(all.rows).length <= limits.result;
+  const isAllInText = () => !entry.as && !entry.added && JSON.stringify(all.rows).length <= limits.result;
   return kept !== all && isAllInText() ? undefined : kept;
 }

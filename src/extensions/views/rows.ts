@@ -18,7 +18,7 @@ export const attachRows: MakeStage = ({ entry, action, limits, isNested }, { red
   return async (call, next) => {
     const outcome = await next(call);
     if (!("value" in outcome) || !mayShow(call)) return outcome;
-    const data = (await loadData()).viewData(outcome.whole ?? outcome.value, call, { entry, limits, redactor });
+    const data = (await loadData()).viewData(outcome.value, call, { entry, limits, redactor });
     return data ? { ...outcome, meta: { [ROWS_KEY]: data } } : outcome;
   };
 };
