@@ -3,6 +3,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { join, resolve } from "node:path";
 import type { Built } from "../../app/extension.js";
+import { recordIn } from "../../manifest/infer/joined-record.js";
 import { namedEntries, pathFrom } from "../../manifest/projects.js";
 import type { Entry, Manifest } from "../../manifest/types.js";
 import { digest } from "../../util/cache.js";
@@ -12,7 +13,6 @@ import { readText } from "../../util/text.js";
 import { formatBytes } from "../../util/units.js";
 import { checkFixedArguments } from "./fixed-arguments.js";
 import { BUILT_IN_PAGE, type OwnPage, viewOf } from "./settings.js";
-import { isRecorded } from "./typed.js";
 
 /** In a bundle's root, this holds the page with everything inlined, so that the bundle needs no compiler. */
 const prebuiltName = ({ path, id = path }: OwnPage) => `.toolsheet-views/${digest(id)}.html`;
@@ -49,7 +49,7 @@ export async function buildViews(manifest: Manifest): Promise<Built> {
     outputs: {},
     distFiles,
     // The built-in page gets its columns' types from the record, by code that reads JMESPath.
-    packages: distFiles.length > 0 && isRecorded(manifest) ? ["@jmespath-community/jmespath"] : [],
+    packages: distFiles.length > 0 && recordIn(manifest).record ? ["@jmespath-community/jmespath"] : [],
   };
   // A missing file has a diagnostic of its own.
   const pages = namedEntries({ entries })

@@ -1,7 +1,8 @@
 // What a tool's `output` and its database's types say of a view's columns.
 
 import { bindings } from "../../bindings/index.js";
-import { type ColumnType, hasRecord, type TypeRecord } from "../../manifest/infer/record.js";
+import { recordIn } from "../../manifest/infer/joined-record.js";
+import type { ColumnType, TypeRecord } from "../../manifest/infer/record.js";
 import type { Entry, Manifest } from "../../manifest/types.js";
 import { composition, keywordOf } from "../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../schema/walk.js";
@@ -38,15 +39,11 @@ const withDates = (record: TypeRecord): TypeRecord => ({
   })),
 });
 
-/** Whether the project, or one that it includes, has a record of types. */
-export const isRecorded = ({ root, included = [] }: Manifest) =>
-  hasRecord(root) || included.some(({ manifest }) => hasRecord(manifest.root));
-
 async function recordedColumns(manifest: Manifest, entry: Entry): Promise<ColumnConfig[]> {
-  if (!isRecorded(manifest)) return [];
-  const { recordIn, typeOfEntry } = await import("../../manifest/infer/index.js");
   const { record } = recordIn(manifest);
-  const type = record && (await typeOfEntry(manifest, { bindings, extensions: [] }, entry, withDates(record)));
+  if (!record) return [];
+  const { typeOfEntry } = await import("../../manifest/infer/index.js");
+  const type = await typeOfEntry(manifest, { bindings, extensions: [] }, entry, withDates(record));
   return type ? columnsIn(entry, type.root, type.schema) : [];
 }
 
