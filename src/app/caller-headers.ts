@@ -12,7 +12,7 @@ import {
 } from "../manifest/template.js";
 import { type Dict, toList, unique } from "../util/json.js";
 import { asText } from "../util/text.js";
-import { forAuthor, say } from "../util/words.js";
+import { forAuthor, say, serverFault } from "../util/words.js";
 import type { Requester } from "./call.js";
 import { Fault } from "./fault.js";
 
@@ -103,7 +103,12 @@ export function fillCallerHeaders(templates: Dict<string[]>, env: Scope["env"], 
       const missing = lacking(all);
       const variables = unique(missing.map(nameOf)).join(" and ");
       if (missing.some(isCallers)) throw absent(missing.filter(isCallers), requester);
-      throw new Fault(`The header ${name} cannot be sent until the server's ${variables} is set.`);
+      throw new Fault(
+        serverFault(
+          "A setting that this call needs is missing.",
+          `The header ${name} cannot be sent until the server's ${variables} is set.`,
+        ),
+      );
     }
     const text = chosen.map((part) => (typeof part === "string" ? part : valueFor(part))).join("");
     if (text) filled.headers[name.toLowerCase()] = text;

@@ -2,6 +2,9 @@ import { setMaxListeners } from "node:events";
 import { ToolError } from "../api/errors.js";
 import type { Entry, Server } from "../manifest/types.js";
 import { formatDuration } from "../util/units.js";
+import type { Words } from "../util/words.js";
+import { forAuthor, say } from "../util/words.js";
+import { Fault } from "./fault.js";
 
 const ending = () => new ToolError("The call has ended.");
 const cancellation = () => new ToolError("The call was cancelled.");
@@ -25,7 +28,8 @@ export class Deadline {
   #reject?: (reason: Error) => void;
 
   constructor(
-    private readonly name: string,
+    /** What is being timed, to open a sentence. */
+    private readonly subject: Words,
     private readonly milliseconds: number,
     /** What cancels it: a client's signal, or the end of the call that made it. */
     private readonly outer?: AbortSignal | Deadline,
@@ -89,7 +93,11 @@ export class Deadline {
       const running = work();
       const timer = setTimeout(() => {
         const limit = formatDuration(this.milliseconds);
-        this.end(new ToolError(`"${this.name}" timed out after ${limit} (its \`timeout\` setting).`));
+        const advice = forAuthor(
+          " (its `timeout` setting).",
+          ". A smaller request, or a later one, may finish in time.",
+        );
+        this.end(new Fault(say`${this.subject} timed out after ${limit}${advice}`));
       }, this.milliseconds);
       const settle =
         <Value>(finish: (value: Value) => void) =>

@@ -3,17 +3,15 @@
 
 import { ToolError } from "../api/errors.js";
 import type { Entry } from "../manifest/types.js";
-import { UpstreamError, WORDS } from "../util/errors.js";
+import { giveWords, UpstreamError } from "../util/errors.js";
 import type { Words } from "../util/words.js";
-import { forAuthor, read, say } from "../util/words.js";
+import { forAuthor, read } from "../util/words.js";
 
 /** A `ToolError` of toolsheet's own, with a part for the caller and a part for the author: see `util/words.ts`. */
 export class Fault extends ToolError {
-  readonly [WORDS]: Words;
-
   constructor(words: Words) {
-    super(read(words, "caller"));
-    this[WORDS] = words;
+    super(read(words, "author"));
+    giveWords(this, words);
   }
 }
 
@@ -21,9 +19,8 @@ export class Fault extends ToolError {
 export const nameOf = ({ name, internal }: Pick<Entry, "name" | "internal">, instead = "A part of this call"): Words =>
   internal ? forAuthor(`"${name}"`, instead) : `"${name}"`;
 
-/** What to try when only the author can mend the cause. The caller gets `cause`, and the author gets `detail`. */
-export const serverFault = (cause: Words, detail: Words = cause): Words =>
-  forAuthor(detail, say`${cause} This is a fault in the server, so tell the person who runs it.`);
+/** An entry as the subject of a sentence that is not at its start. */
+export const nameWithin = (entry: Pick<Entry, "name" | "internal">): Words => nameOf(entry, "a part of this call");
 
 /** An error for the model that quotes data. A masked caller gets only `summary`. */
 export class QuotingError extends Fault {

@@ -1,10 +1,12 @@
 import { mayWrite } from "../manifest/types.js";
-import { messageOf } from "../util/errors.js";
+import { messageOf, worded } from "../util/errors.js";
 import { memoizeSuccess } from "../util/memoize.js";
+import { say, serverFault } from "../util/words.js";
 import type { Handler } from "./binding.js";
 import type { Call, Next } from "./call.js";
 import { CallContext, type ProjectContext } from "./context.js";
 import { finishBeforePause, inFrame, knownTransactions } from "./effects/frame.js";
+import { nameOf } from "./fault.js";
 import type { Operation } from "./stage.js";
 import { errorIn, type Value } from "./value/value.js";
 
@@ -16,7 +18,8 @@ export function invoke(
 ): Next {
   const load = memoizeSuccess(() =>
     bind().catch((cause) => {
-      throw new Error(`The ${action.binding} of "${entry.name}" failed to load: ${messageOf(cause)}`, { cause });
+      const detail = `The ${action.binding} of "${entry.name}" failed to load: ${messageOf(cause)}`;
+      throw worded(Error, serverFault(say`${nameOf(entry)} failed to load, so it did not run.`, detail), { cause });
     }),
   );
   const { runsCode } = action.traits;

@@ -1,16 +1,16 @@
 // Calls of one tool by another: `ctx.call`, and the `call` binding.
 
-import { ToolError } from "../api/errors.js";
 import { type Entry, isReadOnly } from "../manifest/types.js";
+import { worded } from "../util/errors.js";
 import { isObject } from "../util/json.js";
 import { suggest } from "../util/text.js";
-import { say } from "../util/words.js";
+import { forAuthor, say, serverFault } from "../util/words.js";
 import type { Call, Next } from "./call.js";
 import type { AllTools } from "./catalog.js";
 import type { Door } from "./effects/door.js";
 import { roundOf, transactionsOf } from "./effects/frame.js";
 import { Writes } from "./effects/writes.js";
-import { Fault, QuotingError } from "./fault.js";
+import { Fault, nameOf, QuotingError } from "./fault.js";
 import { wordsIn } from "./outcome.js";
 import { perform } from "./replay/perform.js";
 import { plainJson } from "./results/encode.js";
@@ -33,7 +33,12 @@ function refuseLoop(parent: Call, entry: Entry): void {
     if (!caller || call.steps) continue;
     chain.unshift(caller);
     if (caller === entry)
-      throw new ToolError(`The tools call each other in a loop: ${chain.map(({ name }) => name).join(" -> ")}.`);
+      throw new Fault(
+        serverFault(
+          "The server's tools call each other in a loop.",
+          `The tools call each other in a loop: ${chain.map(({ name }) => name).join(" -> ")}.`,
+        ),
+      );
   }
 }
 
@@ -41,7 +46,14 @@ function refuseLoop(parent: Call, entry: Entry): void {
 export function toolCaller(allTools: AllTools, handle: Next, pipelineOf: (entry: Entry) => Next, door: Door): CallTool {
   return async (parent, name, input, options) => {
     const entry = allTools().get(name);
-    if (!entry) throw new Error(`There is no tool "${name}" to call. ${suggest(String(name), [...allTools().keys()])}`);
+    if (!entry)
+      throw worded(
+        Error,
+        serverFault(
+          "This call uses a tool that does not exist.",
+          `There is no tool "${name}" to call. ${suggest(String(name), [...allTools().keys()])}`,
+        ),
+      );
     if (!isObject(input)) throw new TypeError("call takes a tool's name, then an object of its arguments.");
     const [writes, what] = [!isReadOnly(entry), `a call of "${name}"`];
     door.admit(parent, { writes, what }, MARK_AS_READ);
@@ -75,11 +87,12 @@ export function toolCaller(allTools: AllTools, handle: Next, pipelineOf: (entry:
         });
         round.throwIfInterrupted();
         if ("result" in outcome) return outcome.result.body;
-        if (!("failure" in outcome)) throw new Error(`"${name}" gave no result.`);
+        if (!("failure" in outcome)) throw worded(Error, say`${nameOf(entry)} gave no result.`);
         if ("error" in outcome) throw outcome.error;
-        const message = say`Calling "${name}" failed: ${wordsIn(outcome)}`;
+        const opening = `Calling "${name}" failed: `;
+        const message = say`${entry.internal ? forAuthor(opening) : opening}${wordsIn(outcome)}`;
         if (outcome.failure !== "invalid-input") throw new Fault(message);
-        throw new QuotingError(message, `"${name}" was given invalid arguments`);
+        throw new QuotingError(message, say`${nameOf(entry)} was given invalid arguments`);
       },
     });
     return options?.partial ? accepted(body) : body;

@@ -3,8 +3,9 @@
 import type { Env } from "../api/context.js";
 import type { Manifest } from "../manifest/types.js";
 import { type Entry, mustBeSet, type Project } from "../manifest/types.js";
-import { UserError } from "../util/errors.js";
+import { UserError, worded } from "../util/errors.js";
 import { lazy } from "../util/memoize.js";
+import { serverFault } from "../util/words.js";
 import type { SourceContext } from "./binding.js";
 import type { AllTools } from "./catalog.js";
 
@@ -14,7 +15,13 @@ export function envOf(project: Project | undefined, all: Env): Env {
   const env: Record<string, string | undefined> = {};
   for (const [name, variable] of Object.entries(project.manifest.env)) {
     const fail = () => {
-      throw new UserError(`The environment variable ${name} is not set, and ${project.name} needs it for this call.`);
+      throw worded(
+        UserError,
+        serverFault(
+          "A setting that this call needs is missing.",
+          `The environment variable ${name} is not set, and ${project.name} needs it for this call.`,
+        ),
+      );
     };
     if (all[name] !== undefined) env[name] = all[name];
     else if (mustBeSet(variable)) Object.defineProperty(env, name, { get: fail });

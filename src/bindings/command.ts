@@ -16,6 +16,7 @@ import { UpstreamError } from "../util/errors.js";
 import { type Dict, mapValues } from "../util/json.js";
 import { parseExactJson } from "../util/numbers.js";
 import { asText } from "../util/text.js";
+import { forAuthor, say } from "../util/words.js";
 import { type Argument, buildArguments } from "./command/arguments.js";
 import { checkRun } from "./command/check.js";
 import { assertInFolder } from "./command/folders.js";
@@ -151,7 +152,7 @@ export const command: Binding<CommandSpec> = {
       if (!isUtf8(stdout)) {
         const summary = `The output of ${program} is not UTF-8 text`;
         const hint = "The server's author can make the program write UTF-8, or set `parse: bytes`.";
-        throw new UpstreamError(`${summary}. ${hint}`, { summary });
+        throw new UpstreamError(say`${summary}.${forAuthor(` ${hint}`)}`, { summary });
       }
       const output = new TextDecoder().decode(stdout);
       if (parse === "lines") return data(output.split(/\r?\n/).filter((line) => line !== ""));

@@ -10,6 +10,7 @@ import { Media } from "../util/media.js";
 import { lazy } from "../util/memoize.js";
 import { parseExactJson } from "../util/numbers.js";
 import { suggest } from "../util/text.js";
+import { serverFault } from "../util/words.js";
 import { callerHeadersOf, checkSourceHeaders, headersShape } from "./http/headers-spec.js";
 import { integerMarker } from "./http/integers.js";
 import { checkOAuth, oauthShape } from "./http/oauth-spec.js";
@@ -44,7 +45,7 @@ function valueIn({ content, structuredContent, isError }: ToolResult): Value {
     const summary = `The other server's result has ${media[0]?.mimeType} beside other content, so it is not one value`;
     const hint =
       "The server's author can pass it on whole as a tool's result, or pick a part with callTool in a handler.";
-    throw new UpstreamError(`${summary}. ${hint}`, { summary });
+    throw new UpstreamError(serverFault(`${summary}.`, `${summary}. ${hint}`), { summary });
   }
   const body = structuredContent ?? parseJson(said, parseExactJson) ?? (said || media[0]);
   return body instanceof Media ? body : data(body ?? "");

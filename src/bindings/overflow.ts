@@ -1,6 +1,10 @@
-import { ToolError } from "../api/errors.js";
+import type { ToolError } from "../api/errors.js";
+import { Fault } from "../app/fault.js";
 import { formatBytes } from "../util/units.js";
+import { say, setBy } from "../util/words.js";
 
 export function overflowError(what: string, maxBytes: number): ToolError {
-  return new ToolError(`${what} is over ${formatBytes(maxBytes)} (limits.response), so reading stopped. Ask for less.`);
+  return new Fault(
+    say`${what} is over ${formatBytes(maxBytes)}${setBy("limits.response")}, so reading stopped. Ask for less.`,
+  );
 }

@@ -11,6 +11,7 @@ import { type Fetch, proxiedFetch } from "../util/proxied-fetch.js";
 import { clip } from "../util/text.js";
 import { hasCredentials, quotable } from "../util/url-credentials.js";
 import { within } from "../util/within.js";
+import { read } from "../util/words.js";
 import { EXPOSED, HEADER_FORM, readHeaders } from "./headers.js";
 import type { CommonOptions } from "./output.js";
 
@@ -26,7 +27,13 @@ const fetchDirectly: Fetch = async (url, init) => {
 
 function explain(error: unknown, hasHeaders: boolean, secrets: Redactor): string {
   const status = statusOf(error);
-  const cause = clip(secrets.text(describeFailure(error)), 1000);
+  const cause = clip(
+    read(
+      describeFailure(error, (text) => secrets.text(text)),
+      "author",
+    ),
+    1000,
+  );
   if (status === 401 && !hasHeaders) return `The server asks for a token. ${HEADER_FORM}`;
   if (status === 401) return `The server refused the token: ${cause}`;
   if (status === 404 || status === 405) return `${cause}\nGive the whole address, which often ends in /mcp.`;

@@ -2,6 +2,7 @@ import type { Canonical } from "../schema/canonical.js";
 import { choicesOf, keywordOf, propertiesOf, requiredOf } from "../schema/inspect.js";
 import { showAsIntegers } from "../schema/long-integers.js";
 import { toPortable } from "../schema/portable.js";
+import { withBoundsTold } from "../schema/tell-bounds.js";
 import type { SchemaObject } from "../schema/walk.js";
 import type { Dict } from "../util/json.js";
 import { listSome } from "../util/text.js";
@@ -24,8 +25,9 @@ export function advertise(
 
 export function advertiseInput(written: SchemaObject, canonical: Canonical, portable: boolean): SchemaObject {
   const schema = advertise(written, canonical, portable);
-  if (portable) showAsIntegers(schema);
-  return schema;
+  if (!portable) return schema;
+  showAsIntegers(schema);
+  return withBoundsTold(schema);
 }
 
 /**

@@ -1,8 +1,11 @@
 // Parses and fills templates, which are strings with references such as `${input.name}` or `${env.NAME}`.
 
 import { ToolError } from "../api/errors.js";
+import { worded } from "../util/errors.js";
 import { type Dict, isObject, mapValues, type Path, valueAt } from "../util/json.js";
 import { asText } from "../util/text.js";
+import type { Words } from "../util/words.js";
+import { forAuthor, say } from "../util/words.js";
 
 export interface Reference {
   /** `${input.a.b}` and `${input.a["b"]}` are both ["input", "a", "b"]. */
@@ -81,6 +84,12 @@ export function isCallers(part: string | Reference | undefined): part is Referen
  */
 export const nameOf = ({ path }: Reference) => path.slice(path[0] === "steps" ? 0 : 1).join(".");
 
+/** A reference's value in an error. A caller knows their own arguments and claims, but not the steps or the variables. */
+export const callersNameOf = (reference: Reference): Words =>
+  ["input", "user"].includes(String(reference.path[0]))
+    ? nameOf(reference)
+    : forAuthor(nameOf(reference), "A value that the server worked out");
+
 /** The start of a template, up to the first part that a caller controls. */
 export function fixedPart(template: Template): Template {
   const first = template.findIndex(isCallers);
@@ -103,7 +112,11 @@ export function fillText(template: Template, scope: Scope): string {
 /** For text that is sent or used, and not shown: a header or a path with "null" in it would mean something else. */
 export function fillWithoutNull(template: Template, scope: Scope): string {
   const gap = referencesOf(template).find((reference) => lookUp(reference, scope) === null);
-  if (gap) throw new ToolError(`${gap.path.join(".")} is null, which cannot be part of a text. It needs a value.`);
+  if (gap)
+    throw worded(
+      ToolError,
+      say`${forAuthor(gap.path.join("."), callersNameOf(gap))} is null, which cannot be part of a text. It needs a value.`,
+    );
   return fillText(template, scope);
 }
 

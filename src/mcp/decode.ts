@@ -1,4 +1,5 @@
 import { RPC } from "../api/errors.js";
+import type { Log } from "../app/log.js";
 import { parseJson } from "../util/json.js";
 import { type JsonLimits, limitPassed } from "../util/json-size.js";
 import { formatBytes } from "../util/units.js";
@@ -26,19 +27,23 @@ export function idAtEdges(head: Buffer, tail: Buffer): Id | undefined {
   return isId(id) ? id : undefined;
 }
 
-export function tooLarge(id: Id | undefined, limit: number): Message {
-  return errorMessage(id, RPC.invalidRequest, `The message is over ${formatBytes(limit)} (server.limits.message).`);
+/** The log gets the name of the limit. */
+function overLimit(id: Id | undefined, fault: string, limit: string, log?: Log): Message {
+  log?.(`a message was refused, because it ${fault} (server.limits.${limit})`);
+  return errorMessage(id, RPC.invalidRequest, `The message ${fault}, so it was not read. Send less at a time.`);
 }
+
+export const tooLarge = (id: Id | undefined, limit: number, log: Log): Message =>
+  overLimit(id, `is over ${formatBytes(limit)}`, "message", log);
 
 const utf8 = new TextDecoder();
 
 /** Decodes one message or a batch, or returns the error response for it. Blank input gives neither. */
-export function decode(bytes: Buffer, limits: JsonLimits): ReturnType<typeof screenBatch> {
+export function decode(bytes: Buffer, limits: JsonLimits, log?: Log): ReturnType<typeof screenBatch> {
   const passed = limitPassed(bytes, limits);
   if (passed) {
     const fault = passed === "depth" ? `is nested more than ${limits.depth} deep` : `has over ${limits.values} values`;
-    const text = `The message ${fault} (server.limits.${passed}).`;
-    return { refusal: errorMessage(idAtEdges(bytes, bytes), RPC.invalidRequest, text) };
+    return { refusal: overLimit(idAtEdges(bytes, bytes), fault, passed, log) };
   }
   const text = utf8.decode(bytes);
   const value = parseJson(text);

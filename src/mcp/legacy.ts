@@ -27,6 +27,7 @@ import type { Requester } from "../app/call.js";
 import { concerns } from "../app/events.js";
 import type { Question } from "../app/outcome.js";
 import { converse } from "../app/replay/converse.js";
+import { messageOf } from "../util/errors.js";
 import { type Dict, pick } from "../util/json.js";
 import { CAPABILITIES, notificationOf, progressSender, UNUSED_VALIDATOR } from "./both-eras.js";
 import type { Channel } from "./channel.js";
@@ -108,8 +109,11 @@ export async function connectLegacy(
   for (const [method, schema] of Object.entries(REQUESTS)) {
     server.setRequestHandler(schema, async ({ params = {} }, extra) => {
       const attempt = (requester: Requester) => app.request(method, params as Dict, requester);
-      const outcome = await converse(requesterOf(extra), attempt, (question, _key, notice) =>
-        ask(question, extra, notice),
+      const outcome = await converse(requesterOf(extra), attempt, (question, key, notice) =>
+        ask(question, extra, notice).catch((error) => {
+          if (!extra.signal.aborted) app.log(`the question "${key}" got no answer: ${messageOf(error)}`);
+          throw error;
+        }),
       );
       // A failure with a code of its own is about tasks, which no old-era client has.
       if (stateless && "failure" in outcome && outcome.failure === "missing-capability" && !outcome.code)

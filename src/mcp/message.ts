@@ -1,4 +1,7 @@
+import { ProtocolError, RPC } from "../api/errors.js";
+import { giveWords } from "../util/errors.js";
 import { type Dict, isObject } from "../util/json.js";
+import { forAuthor } from "../util/words.js";
 
 export type Id = string | number;
 
@@ -20,7 +23,14 @@ export function claimsModern(params: Dict | undefined): boolean {
 /** Revision 2026-07-28 removed these methods. There they must fail as unknown, so their params are not checked. */
 export const REMOVED_IN_NEW_ERA = ["initialize", "logging/setLevel", "resources/subscribe", "resources/unsubscribe"];
 
-export const STOPPED = "The server stopped before this request ended (server.grace).";
+export const STOPPED = "The server stopped before this request ended.";
+
+/** What ends the work that has outlived the grace period. */
+export const stopError = () =>
+  giveWords(
+    new ProtocolError(RPC.internalError, STOPPED),
+    forAuthor(STOPPED.replace(/\.$/, " (server.grace)."), STOPPED),
+  );
 
 export function errorMessage(id: Id | null | undefined, code: number, message: string, data?: unknown): Message {
   return { jsonrpc: "2.0", id: id ?? null, error: { code, message, data } };

@@ -67,8 +67,8 @@ export function createEndpoint(app: App, { stateless, ...allowed }: Options, rea
     }
     const { limits } = app.manifest.server;
     const body = await readBody(request, limits.message);
-    if (!body) return Response.json(tooLarge(undefined, limits.message), { status: 413 });
-    const decoded = decode(body, limits);
+    if (!body) return Response.json(tooLarge(undefined, limits.message, app.log), { status: 413 });
+    const decoded = decode(body, limits, app.log);
     if ("batch" in decoded) return decoded.batch;
     if ("message" in decoded) return decoded.message;
     if (!decoded.refusal) return refusal(400, "The body must be one JSON-RPC message.");

@@ -1,7 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
-import { ProtocolError, RPC } from "../api/errors.js";
 import type { App } from "../app/app.js";
-import { STOPPED } from "../mcp/message.js";
+import { stopError } from "../mcp/message.js";
 import { within } from "../util/within.js";
 
 const SIGNALS = ["SIGHUP", "SIGINT", "SIGTERM"] as const;
@@ -13,7 +12,7 @@ export interface Listener {
 
 /** Fails the calls that have outlived the grace period, and resolves once their errors are on their way. */
 export async function interruptCalls(app: App): Promise<void> {
-  app.interrupt(new ProtocolError(RPC.internalError, STOPPED));
+  app.interrupt(stopError());
   // One turn frees the places under concurrency limits, and the next lets those answers reach the transport.
   await nextTurn();
   await nextTurn();

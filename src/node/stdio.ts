@@ -50,9 +50,9 @@ export class StdioServer {
     const limits = () => app.manifest.server.limits;
     const lines = new LineReader({
       maxBytes: () => limits().message,
-      onOverflow: (id) => this.#send(tooLarge(id, limits().message)),
+      onOverflow: (id) => this.#send(tooLarge(id, limits().message, app.log)),
       onLine: (line) => {
-        const decoded = decode(line, limits());
+        const decoded = decode(line, limits(), app.log);
         if ("message" in decoded) this.#receive(decoded.message, line.length);
         else if ("batch" in decoded) this.#receiveBatch(decoded.batch, line.length);
         else if (decoded.refusal) this.#send(decoded.refusal);

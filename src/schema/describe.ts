@@ -1,6 +1,7 @@
 import { own, toList, unique } from "../util/json.js";
 import { listSome } from "../util/text.js";
 import { conjuncts, requiredOf, typesOf, unionsOf } from "./inspect.js";
+import { isLongInteger, showAsInteger } from "./long-integers.js";
 import { constrains, type Schema, type SchemaObject } from "./walk.js";
 
 const NOUNS: Record<string, string> = {
@@ -44,6 +45,8 @@ export function describe(root: SchemaObject, schema: Schema, depth = 2): string 
   const nodes = conjuncts(root, schema);
   if (nodes.some(({ not }) => not !== undefined && limitsOf(root, not).length === 0)) return "nothing";
   const node: SchemaObject = Object.assign({}, ...nodes.toReversed());
+  // The string is only for an integer that is too long for a number, and whoever sends one of those is told so.
+  if (isLongInteger(node)) showAsInteger(node);
   if ("const" in node) return JSON.stringify(node.const);
   const choices = node.enum?.map((value) => JSON.stringify(value));
   if (choices) return `one of ${listSome(choices, 100)}`;

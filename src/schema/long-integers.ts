@@ -19,9 +19,12 @@ export function isLongInteger({ type, format, pattern }: SchemaObject): boolean 
  */
 export function showAsIntegers(advertised: SchemaObject): void {
   walk(advertised, (node) => {
-    if (!isLongInteger(node)) return;
-    const types = toList(node.type).filter((type) => type !== "string");
-    node.type = types.length === 1 ? types[0] : types;
-    delete node.pattern;
+    if (isLongInteger(node)) showAsInteger(node);
   });
+}
+
+export function showAsInteger(node: SchemaObject): void {
+  const types = toList(node.type).filter((type) => type !== "string");
+  node.type = types.length === 1 ? types[0] : types;
+  delete node.pattern;
 }

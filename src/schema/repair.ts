@@ -9,6 +9,8 @@ import type { Schema, SchemaObject } from "./walk.js";
 const BLANKS: unknown[] = [null, "null", ""];
 /** Nested unions multiply the branches to try. After this many have failed, the value is left as it is. */
 const MAX_FAILED_BRANCHES = 2000;
+/** How much of a text is tried as separate items. */
+const MOST_PIECES = 20;
 /** Text that may be the JSON of anything but a string. Other text is not parsed, since a failed parse is slow. */
 const MAY_BE_LITERAL = /^\s*[[{]|^(?:true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?)$/;
 
@@ -23,19 +25,35 @@ export function repair(validator: Validator, sent: unknown): unknown {
   const room = { ...JSON_LIMITS };
   const valid = (schemas: Schema[], value: unknown) => schemas.every((schema) => validator.accepts(schema, value));
 
-  function fix(schemas: Schema[], original: unknown): unknown {
+  const allows = (schemas: Schema[], value: unknown) => schemas.every((schema) => allowsType(root, schema, value));
+
+  /** An item is never made a list, because `[1, 2]` for a list of lists could mean one row or two. */
+  function fix(schemas: Schema[], original: unknown, isItem = false): unknown {
     if (valid(schemas, original)) return original;
     let value = typeof original === "string" ? parseLiteral(schemas, original) : original;
+    if (!isItem && !allows(schemas, value) && allows(schemas, [])) return listOfOne(schemas, value) ?? value;
     if (typeof value !== "object") return value;
     // A second pass is needed because a repaired member can change which conditional applies.
     for (let pass = 0; pass < 2; pass++) {
       const nodes = applicable(validator, schemas, value);
-      if (Array.isArray(value)) value = value.map((item, index) => fix(schemasAt(nodes, index), item));
+      if (Array.isArray(value)) value = value.map((item, index) => fix(schemasAt(nodes, index), item, true));
       else if (isObject(value)) value = fixObject(nodes, value);
       for (const branches of nodes.flatMap(unionsOf)) value = fixUnion(branches, value);
       if (!nodes.some((node) => node.if !== undefined)) break;
     }
     return value;
+  }
+
+  /** Gives nothing for a value that may stand for no items, or for several, as "a, b" and "[a, b]" do. */
+  function listOfOne(schemas: Schema[], value: unknown): unknown {
+    if (BLANKS.includes(value) || (isObject(value) && Object.keys(value).length === 0)) return undefined;
+    if (typeof value === "string" && /^\s*\[/.test(value)) return undefined;
+    const list = fix(schemas, [value], true);
+    if (!valid(schemas, list)) return undefined;
+    const isText = Array.isArray(list) && typeof list[0] === "string";
+    const pieces = isText ? String(value).split(/[,\n]/, MOST_PIECES) : [];
+    const couldBeItem = (piece: string) => valid(schemasAt(applicable(validator, schemas, list), 0), piece.trim());
+    return pieces.length > 1 && pieces.every(couldBeItem) ? undefined : list;
   }
 
   function parseLiteral(schemas: Schema[], text: string): unknown {
@@ -45,9 +63,8 @@ export function repair(validator: Validator, sent: unknown): unknown {
     // A number that would be rounded stays text, so that the error message shows the digits that were sent.
     const isHuge = typeof parsed === "number" && Math.abs(parsed) > Number.MAX_SAFE_INTEGER;
     if (isHuge && !/^-?[\d.]+e\+?\d\d?$/i.test(text)) return text;
-    const allows = (value: unknown) => schemas.every((schema) => allowsType(root, schema, value));
-    if (!allows(parsed)) return text;
-    return !allows(text) || valid(schemas, parsed) ? parsed : text;
+    if (!allows(schemas, parsed)) return text;
+    return !allows(schemas, text) || valid(schemas, parsed) ? parsed : text;
   }
 
   function fixObject(nodes: SchemaObject[], value: Dict): Dict {
@@ -77,7 +94,7 @@ export function repair(validator: Validator, sent: unknown): unknown {
     const likely = likelyBranches(validator, branches, value);
     for (const branch of likely) {
       if (failedBranches > MAX_FAILED_BRANCHES) break;
-      const fixed = fix([branch], value);
+      const fixed = fix([branch], value, true);
       if (likely.length === 1 || validator.accepts(branch, fixed)) return fixed;
       failedBranches++;
     }

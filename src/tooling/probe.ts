@@ -16,7 +16,7 @@ export async function probe({ current, redactor }: App): Promise<Diagnostic[]> {
 
   /** Returns whether `work` succeeded in time, and reports it otherwise. */
   async function attempt(name: string, place: Place, failure: typeof DOWN, work: (signal: AbortSignal) => unknown) {
-    const deadline = new Deadline(name, PROBE_MS);
+    const deadline = new Deadline(`"${name}"`, PROBE_MS);
     try {
       await deadline.race(async () => work(deadline.signal));
       return true;

@@ -2,12 +2,22 @@ import type { Finding } from "./diagnostic.js";
 import { read, type Words } from "./words.js";
 
 /** An error's `message` is for the caller, since a handler may pass it on. The words for both readers are kept here. */
-export const WORDS = Symbol.for("toolsheet.words");
+const WORDS = Symbol.for("toolsheet.words");
+
+/** Finishes an error that was made with the author's words, which its stack keeps. */
+export function giveWords<T extends Error>(error: T, words: Words): T {
+  if (typeof words === "string") return error;
+  error.message = words.caller;
+  return Object.defineProperty(error, WORDS, { value: words });
+}
 
 /** An error of any class, with a message for each reader. */
-export function worded<T extends Error>(Class: new (message: string) => T, words: Words, cause?: unknown): T {
-  const error = new Class(read(words, "caller"));
-  return Object.assign(error, typeof words !== "string" && { [WORDS]: words }, cause !== undefined && { cause });
+export function worded<T extends Error>(
+  Class: new (message: string, options?: ErrorOptions) => T,
+  words: Words,
+  options?: ErrorOptions,
+): T {
+  return giveWords(new Class(read(words, "author"), options), words);
 }
 
 /**
@@ -17,11 +27,9 @@ export function worded<T extends Error>(Class: new (message: string) => T, words
 export class UpstreamError extends Error {
   /** The message without what the other side said, for a caller who may not see that. */
   readonly summary?: Words;
-  readonly [WORDS]: Words;
-
   constructor(words: Words, options?: ErrorOptions & { summary?: Words }) {
-    super(read(words, "caller"), options);
-    this[WORDS] = words;
+    super(read(words, "author"), options);
+    giveWords(this, words);
     this.summary = options?.summary;
   }
 }

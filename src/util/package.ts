@@ -2,7 +2,8 @@ import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
-import { codeOf, UserError } from "./errors.js";
+import { codeOf, UserError, worded } from "./errors.js";
+import { serverFault } from "./words.js";
 
 // The build defines the first, and the command's bundle the second. Both are absent when tests import the source.
 declare const TOOLSHEET_BUILD: { version: string; id: string; hooks: string } | undefined;
@@ -50,6 +51,12 @@ export async function optionalPackage<T>(feature: string, name: string, load: ()
     return await load();
   } catch (error) {
     if (!String(codeOf(error)).endsWith("MODULE_NOT_FOUND")) throw error;
-    throw new UserError(`${feature} needs the package ${name}. Install it beside toolsheet: npm install ${name}`);
+    throw worded(
+      UserError,
+      serverFault(
+        `The package ${name} is not installed.`,
+        `${feature} needs the package ${name}. Install it beside toolsheet: npm install ${name}`,
+      ),
+    );
   }
 }

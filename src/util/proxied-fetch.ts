@@ -1,11 +1,13 @@
 import { type Dispatcher, interceptors } from "undici";
 import { codingsIn, decompress } from "./decompress.js";
-import { codeOf, messageOf, UpstreamError } from "./errors.js";
+import { codeOf, messageOf, UpstreamError, wordsOf } from "./errors.js";
 import { toList, valueAt } from "./json.js";
 import { lazy } from "./memoize.js";
 import { VERSION } from "./package.js";
 import { proxiedAgent } from "./proxied-agent.js";
 import { hasCredentials } from "./url-credentials.js";
+import type { Words } from "./words.js";
+import { forAuthor, say } from "./words.js";
 
 export const BODILESS = [204, 205, 304];
 const MAX_REDIRECTS = 5;
@@ -25,11 +27,11 @@ const TLS_FIXES: [RegExp, string][] = [
   ],
 ];
 
-function explain(origin: string, cause: unknown): string {
-  if (!origin.startsWith("https:") || valueAt(cause, ["socket", "bytesRead"])) return messageOf(cause);
+function explain(origin: string, cause: unknown): Words {
+  if (!origin.startsWith("https:") || valueAt(cause, ["socket", "bytesRead"])) return wordsOf(cause);
   const fix = TLS_FIXES.find(([pattern]) => pattern.test(String(codeOf(cause))))?.[1];
   // OpenSSL's whole message is mostly a place in its source.
-  return fix ? `${valueAt(cause, ["reason"]) ?? messageOf(cause)}. ${fix}` : messageOf(cause);
+  return fix ? say`${String(valueAt(cause, ["reason"]) ?? messageOf(cause))}.${forAuthor(` ${fix}`)}` : wordsOf(cause);
 }
 
 /** A request that got no answer. Unless it `wasSent`, the other side cannot have acted on it. */
@@ -39,7 +41,7 @@ export class NetworkError extends UpstreamError {
     origin: string,
     cause: unknown,
   ) {
-    super(`${origin} ${wasSent ? "gave no answer" : "could not be reached"}: ${explain(origin, cause)}`, { cause });
+    super(say`${origin} ${wasSent ? "gave no answer" : "could not be reached"}: ${explain(origin, cause)}`, { cause });
   }
 }
 

@@ -38,3 +38,7 @@ export const joined = (parts: (Words | undefined)[], separator: string): Words =
 
 export const mapWords = (words: Words, map: (text: string) => string): Words =>
   typeof words === "string" ? map(words) : perReader((reader) => map(words[reader]));
+
+/** A failure that no other arguments would avoid. The caller gets `cause` and what to do, and the author `detail`. */
+export const serverFault = (cause: Words, detail: Words = cause): Words =>
+  forAuthor(detail, say`${cause} This is a fault in the server, so tell the person who runs it.`);

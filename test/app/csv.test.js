@@ -38,7 +38,7 @@ test.each([
   ['{"rows":[{"a":9007199254740993}]}', ["a\n9007199254740993\n"]],
   [{ content: [{ type: "text", text: '[{"a":1}]' }] }, ["a\n1\n"]],
   [["x", "y"], ["value\nx\ny\n"]],
-  ["text", expect.stringContaining("its value is not rows")],
+  ["text", expect.stringContaining("The result is not rows")],
 ])("%j", async (value, expected) => {
   expect(await blocksOf(value)).toEqual(expected);
 });

@@ -25,7 +25,7 @@ export default ({ a }) => writeFileSync(a, "");`;
     { t: { handler: "h.js", timeout: "300ms" } },
     { files: { "h.js": module } },
   );
-  expect(await call("t", { a: join(root, "first") })).toMatch(/timed out .*setting\)\.$/);
+  expect(await call("t", { a: join(root, "first") })).toMatch(/timed out .*in time\.$/);
   await expect.poll(() => wire.stderr).toContain("loaded");
   await expect.poll(() => call("t", { a: join(root, "second") })).toBe("");
   expect(existsSync(join(root, "first"))).toBe(false);
@@ -114,7 +114,7 @@ test("a flood of values is refused, in a message or inside a string, and a milli
   const { wire, call } = await serveTools({ t: { input: { properties: { list } }, text: "ran" } });
   const many = (count) => `[${Array(count).fill("{}")}]`;
   const line = `{"jsonrpc":"2.0","id":"big","method":"tools/call","params":{"name":"t","arguments":{"list":${many(9_000_000)}}}}`;
-  expect((await wire.exchange(line, "big")).error.message).toContain("over 1000000 values (server.limits.values)");
+  expect((await wire.exchange(line, "big")).error.message).toContain("over 1000000 values");
   expect(await call("t", { list: many(9_000_000) })).toContain("Invalid arguments");
   expect(await call("t", { list: Array(499_000).fill({}) })).toBe("ran");
 });

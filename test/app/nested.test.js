@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test, vi } from "vitest";
 import { ToolError } from "../../src/api/errors.js";
-import { accepting, appOf, callerWith, faultsOf, QUESTION, said } from "../support/app.js";
+import { accepting, appOf, asAuthor, callerWith, faultsOf, QUESTION, said } from "../support/app.js";
 import { diagnosticsOf, project } from "../support/project.js";
 
 const OPEN = { properties: { n: {} } };
@@ -60,7 +60,7 @@ test("a failure throws, and can be caught", async () => {
   expect(await (await pair(({ call }) => call("inner", { m: 1 }))).text()).toMatch(
     /Invalid arguments for tool "inner"/,
   );
-  expect(await (await pair(({ call }) => call("iner"))).text()).toContain(
+  expect(said(await asAuthor((await pair(({ call }) => call("iner"))).call)("outer"))).toContain(
     'no tool "iner" to call. Did you mean "inner"?',
   );
 });
@@ -80,8 +80,10 @@ test("the callee runs as the same caller, under its own scopes and rate limit", 
 });
 
 test("a loop is an error that names it", async () => {
-  const { text } = await pair(callInner, {}, (_, { call }) => call("outer"));
-  expect(await text()).toBe("error: The tools call each other in a loop: outer -> inner -> outer.");
+  const { call } = await pair(callInner, {}, (_, { call }) => call("outer"));
+  expect(said(await asAuthor(call)("outer"))).toBe(
+    "error: The tools call each other in a loop: outer -> inner -> outer.",
+  );
 });
 
 test("nesting takes no second place in the server, and never waits for one of the callee's", async () => {
@@ -135,8 +137,8 @@ test("an internal tool, or one that --tags hides, is only for other tools", asyn
 
 test("--read-only stops a write through a tool that claims to only read", async () => {
   const more = { tools: { outer: { handler: "outer.ts", ...READS } }, options: { flags: { readOnly: true } } };
-  const { text, ran } = await pair(callInner, {}, undefined, more);
-  expect([await text(), ran.mock.calls]).toEqual([
+  const { call, ran } = await pair(callInner, {}, undefined, more);
+  expect([said(await asAuthor(call)("outer")), ran.mock.calls]).toEqual([
     expect.stringMatching(/This server is read-only.*"inner".*readOnlyHint: true/),
     [],
   ]);
@@ -209,7 +211,7 @@ test("a write before a question happens once, whether it succeeded or failed", a
 test("a write that differs from run to run is refused, and works in once", async () => {
   const write = ({ call }) => call("inner", { n: randomUUID() });
   const bare = await pair((context) => write(context).then(() => context.elicit("a", QUESTION)));
-  expect([await accepting(bare.call, "outer"), bare.ran.mock.calls.length]).toEqual([
+  expect([await accepting(asAuthor(bare.call), "outer"), bare.ran.mock.calls.length]).toEqual([
     expect.stringContaining("ctx.once"),
     1,
   ]);

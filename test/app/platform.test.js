@@ -98,7 +98,7 @@ describe.each(ERAS)("the official client of %s", (era) => {
       await cancelled;
       await until(open).toEqual([]);
 
-      expect(await call("hasty", 3)).toMatch(/timed out.*All changes to "db" were rolled back/s);
+      expect(await call("hasty", 3)).toMatch(/timed out.*All changes to the database were rolled back/s);
       mail.held = undefined;
       await call("refund", 4);
       expect([await kept(), await open()]).toEqual([

@@ -20,7 +20,7 @@ test("a call past a concurrency cap is refused at once, and its place is freed",
     { files, server: { limits: { concurrent: 2 } } },
   );
   const answers = await Promise.all([call("one"), call("one"), call("any"), call("any")]);
-  expect(answers.map((text) => /timed out|\d calls? .*concurrent/.exec(text)[0][0])).toEqual(["t", "1", "t", "2"]);
+  expect(answers.map((text) => /timed out|\d calls? can run at once/.exec(text)[0][0])).toEqual(["t", "1", "t", "2"]);
   // A call keeps its place while its module loads, which may outlast its timeout.
   await expect.poll(() => call("one")).toContain("timed out");
 });
@@ -50,7 +50,7 @@ test("a task is confirmed before it starts, shows progress, can be cancelled, an
   const { taskId } = await wire.call("job");
   const task = async () => (await wire.request("tasks/get", { taskId })).result;
   await expect.poll(task).toMatchObject({ status: "working", statusMessage: "1 of 2" });
-  expect((await wire.call("job")).error.message).toContain("limits.tasks");
+  expect((await wire.call("job")).error.message).toContain("already has 1 task.");
   await wire.request("tasks/cancel", { taskId });
   await expect.poll(() => wire.stderr).toContain("aborted");
   expect([(await task()).status, (await wire.call("job")).status]).toEqual(["cancelled", "working"]);

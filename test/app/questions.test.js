@@ -308,7 +308,9 @@ test("--read-only refuses what writes by its own word, whatever its entry claims
   const { call, app, kept } = await desk({}, more);
   const refused = [await call("sql"), await call("step"), await call("remove")];
   refused.push(await app.request("resources/read", { uri: "r://r" }, {}));
-  expect(refused.map(({ message }) => message)).toEqual(Array(4).fill(expect.stringContaining("--read-only")));
+  expect(refused.map(({ message }) => message)).toEqual(
+    Array(4).fill(expect.stringContaining("This server is read-only")),
+  );
   expect([said(await call("search")), api.requests.length, await kept()]).toEqual(["found", 1, [1]]);
 });
 

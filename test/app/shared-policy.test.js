@@ -2,7 +2,7 @@ import { describe, expect, test, vi } from "vitest";
 import { ToolError } from "../../src/api/errors.js";
 import { loadManifest } from "../../src/manifest/load.js";
 import { features } from "../../src/node/features.js";
-import { accepting, appOf, callerWith, faultsOf, manifestOf, QUESTION, said } from "../support/app.js";
+import { accepting, appOf, authorsAppOf, callerWith, faultsOf, manifestOf, QUESTION, said } from "../support/app.js";
 import { sqliteEngine } from "../support/databases.js";
 import { diagnosticsOf, project, write } from "../support/project.js";
 import { mockServer } from "../support/servers.js";
@@ -13,7 +13,7 @@ describe("middleware", () => {
   const input = { properties: { n: { type: "integer", default: 1 } } };
   async function around(middleware, entry = {}) {
     const ran = vi.fn(({ n }) => n);
-    const app = await appOf(
+    const app = await authorsAppOf(
       { tools: { t: { input, handler: "t.ts", middleware: ["m.ts"], ...entry } } },
       { t: ran, m: middleware },
     );
@@ -189,7 +189,7 @@ defaults: { tags: [a], scopes: [b], rateLimit: 2/s, timeout: 2s, limits: { resul
     expect(answers.map(said)).toEqual([
       "b",
       "b",
-      expect.stringContaining("This server allows 2 calls in 3600 s (server.rateLimit)"),
+      expect.stringContaining("This server allows 2 calls in 3600 s."),
       "b",
     ]);
   });
@@ -260,7 +260,7 @@ describe("mask", () => {
     ["an image", { content: [{ type: "image", data: "", mimeType: "image/png" }] }],
   ])("%s is an error, and never a pass", async (_, value) => {
     expect(await masked(value)).toMatch(
-      /^error: "t" has a mask, which cannot work on a value that is not JSON. Give JSON.*\nThe tool itself ran/,
+      /^error: The result is withheld, because it is not JSON.*\nThe tool itself ran/,
     );
   });
 

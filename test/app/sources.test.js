@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { ToolError } from "../../src/api/errors.js";
-import { accepting, appOf, QUESTION, said } from "../support/app.js";
+import { accepting, authorsAppOf, QUESTION, said } from "../support/app.js";
 import { engines } from "../support/databases.js";
 import { CHECKOUT, project } from "../support/project.js";
 import { mockServer } from "../support/servers.js";
@@ -19,7 +19,7 @@ async function withSources(sources, { entry, options, tools, env } = {}) {
     t: (_, context) => current(context.sources, context),
     inner: (_, context) => current.inner(context.sources),
   };
-  const { call } = await appOf(
+  const { call } = await authorsAppOf(
     { env, sources, tools: { t: { handler: "t.ts", ...entry }, ...tools } },
     handlers,
     options,
@@ -407,7 +407,10 @@ test("callTool reaches a real server, writes once, and under --read-only only re
 });
 
 test("a context can be spread, with or without sources", async () => {
-  const { call } = await appOf({ tools: { t: { handler: "t.ts" } } }, { t: (_, context) => ({ ...context }).sources });
+  const { call } = await authorsAppOf(
+    { tools: { t: { handler: "t.ts" } } },
+    { t: (_, context) => ({ ...context }).sources },
+  );
   const run = await withSources({ crm: { http: { url: "http://127.0.0.1" } } });
   expect([said(await call("t")), await run((_, context) => Object.keys({ ...context }.sources))]).toEqual([
     "{}",
@@ -422,7 +425,7 @@ test.each([
   const api = await mockServer((_, response) =>
     api.requests.length === 1 ? response.writeHead(429, { "retry-after": "0.2" }).end() : response.end("done"),
   );
-  const { call } = await appOf(
+  const { call } = await authorsAppOf(
     { server: { timeout: "100ms" }, sources: { api: { http: { url: api.url } } }, tools: { get: binding } },
     { get: async (_, { sources }) => (await sources.api.fetch("/")).text() },
   );

@@ -209,7 +209,10 @@ describe("the app", () => {
       .mockRejectedValueOnce(new Error("absent"))
       .mockResolvedValue(() => "ran");
     const { call } = await appOf({ tools: { t: { handler: "t.ts" } } }, {}, { importHandler });
-    expect([(await call("t")).message, endOf(await call("t"))]).toEqual([expect.stringContaining("absent"), "ran"]);
+    expect([(await call("t")).message, endOf(await call("t"))]).toEqual([
+      expect.stringContaining("failed to load"),
+      "ran",
+    ]);
   });
 
   test("a reload keeps the setup's state while the code is the same", async () => {

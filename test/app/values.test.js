@@ -448,7 +448,7 @@ test("an error that several tools throw carries no other call's notes", async ()
   };
   const { text } = await desk("create table t (a)", { tools, handlers });
   const first = await text("outer");
-  expect(first).toContain('The step "fail" of "steps" failed.');
+  expect(first).toContain("Within a part of this call, step 2 of 2 failed.");
   expect([await text("outer"), await text("fail")]).toEqual([first, "error: Not found."]);
 });
 
@@ -464,7 +464,7 @@ test("a path that meets an object without its key fails, unless its absence is a
     );
   for (const select of ["results.items", "results.items[].a", "results.{ all: items }", "@ | results"])
     expect(await selecting(select), select).toMatch(
-      /^error: select found no "results" in an object that has: result\./,
+      /^error: The server found no "results" in an object that has: result\./,
     );
   expect(await selecting("result.items[0].b")).toContain('no "b" in an object that has: a.');
   for (const select of ["not_null(results.items)", "result.none.a", "result.items[1].a"])

@@ -63,7 +63,9 @@ test("a masked entry cannot reach adHoc through calls", async () => {
   const input = { required: ["sql"], properties: { sql: { type: "string" } } };
   const open = { run: { input, sql: { source: "db", adHoc: "${input.sql}" } }, via: { input, call: { tool: "run" } } };
   for (const t of [calling("via"), { mask, steps: { a: { call: { tool: "run" } } } }])
-    expect(await faultsOf({ sources, tools: { t, ...open } })).toEqual([expect.stringMatching(/^bad-mask: .* alias/)]);
+    expect(await faultsOf({ sources, tools: { t: { ...t, input }, ...open } })).toEqual([
+      expect.stringMatching(/^bad-mask: .* alias/),
+    ]);
 
   const t = (_, { call }) => call("via", { sql: "select email as e from t" });
   const resources = { r: { uri: "r://{a}", mask, handler: "t.ts", list: { handler: "t.ts" } } };
@@ -71,6 +73,6 @@ test("a masked entry cannot reach adHoc through calls", async () => {
   const { call, app, logged } = await appOf({ sources, tools, resources }, { t });
   await app.request("resources/list", {}, {});
   expect(logged.join()).toContain('could get past the mask of "r"');
-  expect(said(await call("t"))).toContain('could get past the mask of "t"');
+  expect(said(await call("t"))).toContain("could get past a mask");
   expect(said(await call("t", {}, callerWith("pii")))).toContain(SECRET);
 });

@@ -127,7 +127,7 @@ describe.each(engines())("$name", ({ test, create }) => {
     const m = (call, next) => (isClosed ? refuse() : next(call));
     const { run } = await desk({ t, m }, { server: { middleware: ["m.ts"] } });
     expect(await run(() => ({ action: "maybe" }))).toMatch(new RegExp(`is invalid.*\n${STAYS}$`));
-    expect(await run(refuse)).toBe(`error: The question "go" got no answer: No.\n${STAYS}`);
+    expect(await run(refuse)).toBe(`error: A question to the client got no answer: No.\n${STAYS}`);
     const close = () => {
       isClosed = true;
     };

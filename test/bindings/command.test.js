@@ -53,9 +53,7 @@ test("a value cannot become an option, unless after -- or allowed", async () => 
     },
     { files },
   );
-  expect(await call("bare", { list: ["ok", "--output=x"] })).toMatch(
-    /^error: list: .*option\. Send another value.*author.*allowDash/,
-  );
+  expect(await call("bare", { list: ["ok", "--output=x"] })).toMatch(/^error: list: .*option\. Send another value\.$/);
   expect([await call("after", { a: "-x" }), await call("allowed", { a: -1 })]).toEqual(['["--","-x"]', '["-1"]']);
 });
 
@@ -81,7 +79,7 @@ test("exit codes, lines, floods and missing programs", async () => {
   });
   expect([await call("fails"), await call("accepted")]).toEqual(["error: sh exited with code 3: why", '["a","b"]']);
   expect([await call("flood"), await call("missing")]).toEqual([
-    expect.stringContaining("limits.response"),
+    expect.stringContaining("so reading stopped"),
     expect.stringContaining("not found"),
   ]);
   expect((await diagnosticsOf(root, "--live")).map(({ message }) => message)).toEqual([
@@ -130,7 +128,10 @@ test("a missing folder is named, by a call and by check --live", async () => {
     { env: { DIR: { default: "gone" } } },
   );
   const named = expect.stringMatching(/no folder .*gone/);
-  expect([await call("t"), await diagnosticsOf(root, "--live")]).toMatchObject([named, [{ message: named }]]);
+  expect([await call("t"), await diagnosticsOf(root, "--live")]).toMatchObject([
+    expect.stringContaining("working folder is missing"),
+    [{ message: named }],
+  ]);
 });
 
 test("an empty part before a value does not let it become an option", async () => {
@@ -158,7 +159,7 @@ test("a failure says whether the program ran to its end", async () => {
     failed: sh("exit 2"),
   });
   expect(await call("killed")).toMatch(/^error: sh was ended by SIGKILL: half\nThe tool may have run/);
-  expect(await call("flood")).toMatch(/limits.response.*\nThe tool may have run/);
+  expect(await call("flood")).toMatch(/so reading stopped.*\nThe tool may have run/);
   expect(await call("garbled")).toMatch(/not JSON.*\nThe tool itself ran/s);
   expect(await call("failed")).toBe("error: sh exited with code 2.");
 });
@@ -191,7 +192,7 @@ test.each([
   [
     undefined,
     "\nPart of its work was already done. If that changed anything, it stays changed.",
-    'If the step "look" changed anything, it stays changed.',
+    "If an earlier step changed anything, it stays changed.",
   ],
 ])("with readOnly %s, a later failure claims no change", async (readOnly, afterCall, afterStep) => {
   const look = args([], { readOnly });
@@ -205,7 +206,7 @@ test.each([
     { files: { ...files, "late.mjs": late } },
   );
   expect(await call("handler")).toBe(`error: Late.${afterCall}`);
-  expect(await call("steps")).toBe(`error: node exited with code 3.\nThe step "fail" failed. ${afterStep}`);
+  expect(await call("steps")).toBe(`error: node exited with code 3.\nStep 2 of 2 failed. ${afterStep}`);
 });
 
 test("text beside a command is one fault, which points to steps", async () => {
@@ -243,7 +244,7 @@ test("a variable keeps a value in its folder too, and other dots are left alone"
 });
 
 test.each([undefined, "lines", "json"])("output that is not UTF-8 fails, with parse: %s", async (parse) => {
-  expect(said(await runOf({ run: ["printf", '"caf\\351"'], parse }))).toMatch(/^error: .*not UTF-8.*parse: bytes/);
+  expect(said(await runOf({ run: ["printf", '"caf\\351"'], parse }))).toMatch(/^error: .*not UTF-8 text/);
 });
 
 test("parse: bytes gives the output as it is", async () => {

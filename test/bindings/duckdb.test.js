@@ -149,7 +149,7 @@ describe("files", () => {
       expect([path, answers[0]]).toEqual([path, expect.stringMatching(/^error: /)]);
       expect([path, answers.join()]).toEqual([path, expect.not.stringContaining(SECRET)]);
     }
-    expect(await call("get", { a: ".env" })).toContain("only what the source's `files` names");
+    expect(await call("get", { a: ".env" })).toContain("only the data files that this server offers");
 
     // The server's working directory is /.
     const answer = await call("ask", { a: "select name, n from 'data/a*.csv', 'one.csv'" });
@@ -165,12 +165,13 @@ describe("files", () => {
       Object.keys(sources).map((source) => [source, sql({ source, query: "select 1" })]),
     );
     const env = Object.fromEntries(names.map((name, index) => [`F${index}`, { default: name }]));
-    const { root, call } = await serveTools(tools, { files: FILES, sources, env });
+    const { root, call, wire } = await serveTools(tools, { files: FILES, sources, env });
     symlinkSync(root, join(root, "whole"));
     expect(await Promise.all(Object.keys(tools).map((name) => call(name)))).toEqual([
-      ...Array(4).fill(expect.stringContaining("would let a query read the project's .env")),
-      expect.stringContaining("not a file or a folder"),
+      ...Array(4).fill(expect.stringContaining("not set up correctly")),
+      expect.stringContaining("data/*.csv does not exist"),
     ]);
+    await expect.poll(() => wire.stderr.match(/would let a query read the project's \.env/g)).toHaveLength(4);
   });
 
   test("no statement writes a file, attaches, loads or sets anything, even with write", async () => {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { withToken } from "../../src/app/caller-token.js";
 import { PerCaller } from "../../src/bindings/per-caller.js";
-import { appOf, faultsOf, said } from "../support/app.js";
+import { authorsAppOf, faultsOf, said } from "../support/app.js";
 import { ACCESS_TOKEN, EXCHANGE } from "../support/exchange.js";
 import { mockServer } from "../support/servers.js";
 
@@ -69,7 +69,7 @@ async function setUp({ oauth, answer, refuses = () => false, env, handlers } = {
       own: { handler: "own.ts" },
     },
   };
-  const { app, call } = await appOf(JSON.parse(JSON.stringify(manifest)), handlers);
+  const { app, call } = await authorsAppOf(JSON.parse(JSON.stringify(manifest)), handlers);
   return { app, issuer, upstream, call: async (name, token) => said(await call(name, {}, token && as(token))) };
 }
 

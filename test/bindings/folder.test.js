@@ -95,7 +95,7 @@ describe.each(ERAS)("a folder, with the official client of %s", (era) => {
     write(root, { "docs/big.md": "b".repeat(2000) });
     rmSync(join(root, "docs/a.md"));
     expect(await urisOf(client)).toEqual(["site://guide/big.md"]);
-    await expect(read(client, "site://guide/big.md")).rejects.toThrow("over limits.response");
+    await expect(read(client, "site://guide/big.md")).rejects.toThrow("has 2000 bytes, over the most");
   });
 
   test("template: true fills in a file once, whatever its line ends", async () => {

@@ -108,7 +108,7 @@ test("a failure says whether the write ran, may have run, or was refused", async
     expect(await call("post", path), path).toContain(MAY_HAVE_RUN);
     for (const read of ["get", "search"]) expect(await call(read, path), path).toMatch(/^error: [^\n]*$/);
   }
-  expect(await call("post", "large")).toMatch(new RegExp(`limits.response.*\n${RAN}`));
+  expect(await call("post", "large")).toMatch(new RegExp(`so reading stopped.*\n${RAN}`));
   for (const path of ["400", "401", "429", "503"]) expect(await call("post", path)).toMatch(/^error: [^\n]*$/);
   expect(linesOf(requests).filter((line) => line === "POST /503")).toHaveLength(1);
 
@@ -151,7 +151,7 @@ test("a compressed body without end is dropped at the limit", async () => {
     closed = once(response, "close");
     flood(response.writeHead(200, { "content-encoding": "gzip" }));
   });
-  expect(await call("get")).toContain("limits.response");
+  expect(await call("get")).toContain("so reading stopped");
   await closed;
 });
 

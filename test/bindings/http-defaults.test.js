@@ -180,7 +180,7 @@ test("a select that looks into a login page fails, and one that works on text do
     tools: Object.fromEntries(selects.map((select, index) => [`t${index}`, { http: { get: url }, select }])),
   });
   const answers = await Promise.all(selects.map(async (_, index) => said(await call(`t${index}`, {}))));
-  const failure = "error: select needs an object or a list, and got text: <p>Log in";
+  const failure = "error: The server expected an object or a list, and got text: <p>Log in";
   expect(answers).toEqual([...Array(7).fill(failure), "9", "<p>"]);
 });
 
@@ -197,6 +197,6 @@ test("null is never sent as part of a text, nor as a header or a program's varia
     },
   });
   for (const name of ["query", "body", "file"])
-    expect(said(await call(name, { a: null }))).toMatch(/^error: input.a is null/);
+    expect(said(await call(name, { a: null }))).toMatch(/^error: a is null/);
   for (const name of ["header", "variable"]) expect(said(await call(name, { a: null })).trim()).toBe("none");
 });

@@ -1,7 +1,7 @@
 import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { appOf, callerWith, faultsOf, said } from "../support/app.js";
+import { authorsAppOf, callerWith, faultsOf, said } from "../support/app.js";
 import { serveTools } from "../support/clients.js";
 import { CHECKOUT, project, toolsheet } from "../support/project.js";
 import { mockServer } from "../support/servers.js";
@@ -29,7 +29,7 @@ async function served(answer, http, entry = {}, { tools, ...manifest } = {}) {
   const api = await apiOf(answer);
   const t = { description: "T.", http: { source: "api", ...http }, ...entry };
   const sources = { api: { http: { url: `${api.url}/v1` } } };
-  const { call, app } = await appOf({ sources, tools: { t, ...tools }, ...manifest });
+  const { call, app } = await authorsAppOf({ sources, tools: { t, ...tools }, ...manifest });
   const run = async (name = "t", input = {}, requester = {}) => {
     const text = said(await call(name, input, requester));
     return text.startsWith("error: ") ? text : JSON.parse(text);

@@ -91,7 +91,7 @@ test("answers come as data, text or a block, and reading stops at the limit", as
   expect((await wire.call("get", { a: "png" })).content).toEqual([
     { type: "image", mimeType: "image/png", data: "iQA=" },
   ]);
-  expect(await call("get", { a: "endless" })).toContain("limits.response");
+  expect(await call("get", { a: "endless" })).toContain("so reading stopped");
   expect((await wire.request("tools/list")).result.tools[0].annotations).toEqual({ readOnlyHint: true });
 });
 

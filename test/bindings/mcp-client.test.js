@@ -208,7 +208,7 @@ test.each([
     },
   });
   const say = await callerOf({ url: other.url });
-  expect(await say("flood")).toMatch(/over 1 MiB \(limits.response\).*\nThe tool may have run/);
+  expect(await say("flood")).toMatch(/over 1 MiB, so reading stopped.*\nThe tool may have run/);
   await closed;
   expect([await say("next"), other.sessions.size]).toEqual(["next", 1]);
   expect(other.requests.flatMap(({ headers }) => Object.keys(headers))).not.toContain("toolsheet-call");
@@ -263,7 +263,7 @@ test("a server that speaks only HTTP+SSE is reached, and reached again after its
     "a",
     expect.stringContaining(MAY_HAVE_RUN),
     "b",
-    expect.stringContaining("limits.response"),
+    expect.stringContaining("so reading stopped"),
     "c",
   ]);
   expect(other.words).toEqual(["a", "drop", "b", "flood", "c"]);

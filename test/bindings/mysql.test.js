@@ -9,6 +9,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { Database } from "../../src/bindings/sql/database.js";
 import { driver } from "../../src/bindings/sql/mysql/index.js";
 import { readUrl, warningsOf } from "../../src/bindings/sql/mysql/url.js";
+import { messageOf } from "../../src/util/errors.js";
 import { appOf, said } from "../support/app.js";
 import { LEGACY, officialClient, textOf } from "../support/clients.js";
 import { COUNTING, HAS_MARIADB, mariadbTest as it, MYSQLD, startMariadb } from "../support/mariadb.js";
@@ -71,7 +72,6 @@ function databaseAt(url, options) {
     database[method]({ ...limits, pieces: [text], write }, signal).then(({ rows }) => rows, messageOf);
   return { read: by("run", false), write: by("run", true), adHoc: by("runAdHoc"), undo: () => database.undo() };
 }
-const messageOf = ({ message }) => message;
 const running = (start) => server.query(`select id from information_schema.processlist where info like '${start}%'`);
 
 it("values are bound by the server, and act as their literals would", async () => {

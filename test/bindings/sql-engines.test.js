@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect } from "vitest";
-import { appOf, said } from "../support/app.js";
+import { appOf, asAuthor, said } from "../support/app.js";
 import { serveTools } from "../support/clients.js";
 import { engines } from "../support/databases.js";
 import { diagnosticsOf, project } from "../support/project.js";
@@ -76,7 +76,7 @@ describe.each(engines())(
       const { call } = await appOf({ sources: { db: { sql: { url } } }, tools }, handlers);
       const names = { step: "${steps.keep}", untyped: "${input.a}", tagged: "$1", text: "$2" };
       for (const [tool, name] of Object.entries(names))
-        expect(said(await call(tool, tool === "untyped" ? { a: ["big"] } : {}))).toContain(
+        expect(said(await asAuthor(call)(tool, tool === "untyped" ? { a: ["big"] } : {}))).toContain(
           `${name} is bound as one value`,
         );
       expect([said(await call("fine")), (await query("select name from t")).length]).toEqual([

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test } from "vitest";
 import { loadManifest } from "../../src/manifest/load.js";
 import { features } from "../../src/node/features.js";
-import { appOf, faultsOf, said } from "../support/app.js";
+import { authorsAppOf, faultsOf, said } from "../support/app.js";
 import { LEGACY, textOf, Wire } from "../support/clients.js";
 import { postgresEngine, sqliteEngine } from "../support/databases.js";
 import { needs } from "../support/needs.js";
@@ -40,7 +40,7 @@ describe("settings", () => {
     byTransaction: { handler: "within.ts" },
   };
   const serve = (url, more) =>
-    appOf(
+    authorsAppOf(
       {
         auth,
         sources: { db: { sql: { url, pool: 3, settings: { "app.tenant": "${user.org}" } } } },
@@ -198,7 +198,7 @@ describe("settings", () => {
   test("a URL from a variable that is not PostgreSQL's fails the call", async () => {
     const sources = { db: { sql: { url: "${env.URL}", settings: { a: "b" } } } };
     const env = { URL: (await sqlite.create("")).url };
-    const { call } = await appOf({ env: { URL: {} }, sources, tools: { t: query("select 1") } }, {}, { env });
+    const { call } = await authorsAppOf({ env: { URL: {} }, sources, tools: { t: query("select 1") } }, {}, { env });
     expect(said(await call("t"))).toContain("`settings` works only with PostgreSQL");
   });
 });
@@ -208,7 +208,7 @@ describe("adHoc", () => {
 
   postgres.test("is refused for a user who has, or gains, rights to files or programs", async () => {
     const database = await postgres.create("select 1");
-    const serve = async (url) => (await appOf({ sources: { db: { sql: { url } } }, tools: { ask } })).call;
+    const serve = async (url) => (await authorsAppOf({ sources: { db: { sql: { url } } }, tools: { ask } })).call;
     const [owner, reader] = [await serve(database.url), await serve(database.readerUrl)];
     const one = { a: "select 1 as n" };
     expect(said(await owner("ask", one))).toMatch(/is a superuser.*grant select on all tables/);
@@ -239,7 +239,7 @@ describe("adHoc", () => {
   postgres.test("a function cannot keep a write, even by resetting read-only", async () => {
     const database = await postgres.create(`create table t (a int);
       create function add() returns int language sql as 'insert into t values (1) returning a'`);
-    const { call } = await appOf({ sources: { db: { sql: { url: database.readerUrl } } }, tools: { ask } });
+    const { call } = await authorsAppOf({ sources: { db: { sql: { url: database.readerUrl } } }, tools: { ask } });
     expect(said(await call("ask", { a: "select add()" }))).toContain("read-only");
     expect(said(await call("ask", { a: "select set_config('transaction_read_only', null, true), add()" }))).toMatch(
       /^error/,
@@ -251,7 +251,7 @@ describe("adHoc", () => {
 postgres.test("an error has the server's hint, and not its detail", async () => {
   const { url } = await postgres.create("create table t (name text unique); insert into t values ('private')");
   const tools = { typo: query("select nam from t"), twice: query("insert into t select * from t", { write: true }) };
-  const { call } = await appOf({ sources: { db: { sql: { url } } }, tools });
+  const { call } = await authorsAppOf({ sources: { db: { sql: { url } } }, tools });
   expect(said(await call("typo"))).toContain('Hint: Perhaps you meant to reference the column "t.name".');
   expect(said(await call("twice"))).toMatch(/unique constraint "t_name_key"$/);
 });
@@ -276,7 +276,7 @@ postgres.test("an array of any type is a list, also when its rows are cut", asyn
     read: query(all),
     written: query(all, { write: true }),
   };
-  const { call } = await appOf({ sources: { db: { sql: { url } } }, tools });
+  const { call } = await authorsAppOf({ sources: { db: { sql: { url } } }, tools });
   for (const name of Object.keys(tools))
     expect(Object.values(JSON.parse(said(await call(name))).rows[0]).slice(0, 9)).toEqual(Object.values(columns));
 });
@@ -284,7 +284,7 @@ postgres.test("an array of any type is a list, also when its rows are cut", asyn
 postgres.test("pool limits the connections", async () => {
   const { url } = await postgres.create("select 1");
   const t = { ...query("select pg_backend_pid() as pid, pg_sleep(0.02)"), select: "rows[0].pid" };
-  const { call } = await appOf({ sources: { db: { sql: { url, pool: 2 } } }, tools: { t } });
+  const { call } = await authorsAppOf({ sources: { db: { sql: { url, pool: 2 } } }, tools: { t } });
   expect(new Set((await Promise.all(Array.from({ length: 12 }, () => call("t")))).map(said)).size).toBe(2);
 });
 
@@ -293,7 +293,7 @@ test("describe names the tables whose columns do not fit", async () => {
     [..."abc"].map((name) => `create table ${name} (id integer, other text)`).join(";"),
   );
   const t = { sql: { source: "db", describe: true }, limits: { result: 160 } };
-  const { call } = await appOf({ sources: { db: { sql: { url } } }, tools: { t } });
+  const { call } = await authorsAppOf({ sources: { db: { sql: { url } } }, tools: { t } });
   const { tables, truncated } = JSON.parse(said(await call("t")));
   expect([tables.map(({ name, columns }) => [name, columns?.length]), truncated]).toEqual([
     [

@@ -229,7 +229,7 @@ describe("PostgreSQL", () => {
       expect([await json("second"), await call("long"), await call("writing"), (await json("all")).rows]).toEqual([
         { rows: [{ a: "x" }], truncated: true },
         expect.stringMatching(/^error: .*first row alone is over the limit/),
-        expect.stringMatching(/^error: .*limits.response.*changed nothing/),
+        expect.stringMatching(/^error: A row is over the limit.*changed nothing/),
         [],
       ]);
       expect(await json("digits")).toBe(100001);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { describe, expect, test, vi } from "vitest";
 import { ToolError } from "../../src/api/errors.js";
-import { accepting, appOf, callerWith, faultsOf, QUESTION, said } from "../support/app.js";
+import { accepting, authorsAppOf, callerWith, faultsOf, QUESTION, said } from "../support/app.js";
 import { connectForTest, ERAS, LEGACY, officialClient, textOf } from "../support/clients.js";
 import { engines } from "../support/databases.js";
 import { project } from "../support/project.js";
@@ -43,7 +43,7 @@ describe.each(ENGINES)("$name", ({ name, test, create, lacksSavepoints }) => {
   const refund = refundBy(mark);
   async function desk(tools, handlers, more) {
     const db = await create(TABLES);
-    const app = await appOf({ sources: { db: { sql: { url: db.url } } }, tools, ...more }, handlers);
+    const app = await authorsAppOf({ sources: { db: { sql: { url: db.url } } }, tools, ...more }, handlers);
     const tables = async () => ({
       refunded: await db.query("select id from orders where state = 'refunded'"),
       ledger: await db.query("select * from ledger"),
@@ -163,7 +163,7 @@ The step "mail" failed. If the steps "order", "entry" changed anything, it stays
     };
     const steps = { both: { call: { tool: "both" } }, ask: { handler: "ask.ts" } };
     const db = await create(TABLES);
-    const { call } = await appOf(
+    const { call } = await authorsAppOf(
       {
         sources: { db: { sql: { url: db.url } }, crm: { http: { url: api.url } } },
         tools: { both: { handler: "both.ts" }, all: { transaction: "db", steps } },
@@ -258,7 +258,7 @@ describe("values", () => {
   const first = { handler: "first.ts" };
   const run = async (value, steps, more, requester) => {
     const handlers = { first: () => value, echo: (_, { steps }) => steps, name: (_, { steps }) => [steps.first.name] };
-    const { call } = await appOf({ tools: { t: { steps: { first, ...steps }, ...more } } }, handlers);
+    const { call } = await authorsAppOf({ tools: { t: { steps: { first, ...steps }, ...more } } }, handlers);
     return said(await call("t", {}, requester));
   };
 
@@ -310,7 +310,7 @@ describe("values", () => {
       inner: { ...first, mask },
       t: { steps: { a: { call: { tool: "inner" }, select: computing[0] } } },
     };
-    const { call } = await appOf({ tools }, { first: () => value });
+    const { call } = await authorsAppOf({ tools }, { first: () => value });
     expect(said(await call("t"))).toMatch(/^error: "email" is masked for this caller/);
   });
 
@@ -396,7 +396,7 @@ describe("values", () => {
     const send = { http: { post: `${api.url}/\${steps.copy}` } };
     const relayed = { steps: { first: step, copy: { text: "${steps.first.note}" }, send } };
     let note = "the key is a-long-secret";
-    const { call } = await appOf(
+    const { call } = await authorsAppOf(
       { env: { KEY: { secret: true } }, tools: { inner: first, note: post("note"), id: post("id"), relayed } },
       { first: () => ({ id: 7, note }) },
       { env: { KEY: "a-long-secret" } },
@@ -416,7 +416,7 @@ describe("values", () => {
       ask: { text: "ok", confirm: "Go?" },
     };
     tools.t = { steps: { n: { call: { tool: "count" } }, ask: { call: { tool: "ask" } } } };
-    const { call } = await appOf({ tools }, { count: () => sleep(1, ++count) });
+    const { call } = await authorsAppOf({ tools }, { count: () => sleep(1, ++count) });
     expect(await accepting(call, "t")).toBe('{"n":1,"ask":"ok"}');
   });
 });
@@ -429,7 +429,7 @@ test("steps and calls that only read make a tool read-only", async () => {
     code: { steps: { a: { text: "a" }, b: { handler: "b.ts" } } },
     hinted: { call: { tool: "plain" }, annotations: { openWorldHint: true } },
   };
-  const { app } = await appOf({ tools });
+  const { app } = await authorsAppOf({ tools });
   const readers = app.manifest.entries.filter(({ listing }) => listing.annotations?.readOnlyHint);
   expect(readers.map(({ name }) => name)).toEqual(["viaCall", "alias", "plain"]);
 });

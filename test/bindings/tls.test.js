@@ -9,7 +9,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { loadProject } from "../../dist/index.js";
-import { appOf, faultsOf, said } from "../support/app.js";
+import { authorsAppOf, faultsOf, said } from "../support/app.js";
 import { needs } from "../support/needs.js";
 import { makeCertificate } from "../support/postgres.js";
 import { CHECKOUT, project, toolsheet, write } from "../support/project.js";
@@ -59,7 +59,7 @@ const manifestOf = (http, env) => ({
   sources: { api: { http } },
   tools: { t: { description: "A tool.", http: { source: "api", get: "/" } } },
 });
-const run = async (manifest, env = {}) => said(await (await appOf(manifest, {}, { env })).call("t"));
+const run = async (manifest, env = {}) => said(await (await authorsAppOf(manifest, {}, { env })).call("t"));
 
 withOpenssl("paths start at the root, for a call and for check --live", async () => {
   const tls = { ca: "tls/ca.pem", cert: "tls/both.pem", key: "tls/both.pem" };
@@ -118,7 +118,7 @@ withOpenssl("a renewed certificate needs no restart, and an unchanged one keeps 
     response.end(clientOf(request));
   });
   const renew = (name) => write(folder, { "live.pem": pem(`${name}.pem`), "live.key": pem(`${name}.key`) });
-  const { call } = await appOf(manifestOf({ url, tls: filesOf("live") }));
+  const { call } = await authorsAppOf(manifestOf({ url, tls: filesOf("live") }));
   renew("ada");
   for (let count = 0; count < 6; count++) expect(said(await call("t"))).toBe("ada");
   expect(ports.size).toBeLessThan(6);
@@ -130,7 +130,7 @@ withOpenssl("one source's files are not another's", async () => {
   const url = await secureServer();
   const sources = { ada: { http: { url, tls: filesOf("ada") } }, bob: { http: { url, tls: filesOf("bob") } } };
   const tools = { ada: { http: { source: "ada", get: "/" } }, bob: { http: { source: "bob", get: "/" } } };
-  const { call } = await appOf({ sources, tools: { ...tools, bare: { http: { get: url } } } });
+  const { call } = await authorsAppOf({ sources, tools: { ...tools, bare: { http: { get: url } } } });
   expect([said(await call("ada")), said(await call("bob")), said(await call("bare"))]).toEqual([
     "ada",
     "bob",

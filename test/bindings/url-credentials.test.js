@@ -2,7 +2,7 @@
 
 import { expect, test } from "vitest";
 import { loadProject } from "../../dist/index.js";
-import { appOf, said } from "../support/app.js";
+import { authorsAppOf, said } from "../support/app.js";
 import { project, toolsheet } from "../support/project.js";
 import { freePort, mockServer } from "../support/servers.js";
 
@@ -21,7 +21,7 @@ const viaSource = (source, request) =>
 const viaMcp = (source) => manifestOf({ mcp: { source: "api" } }, { mcp: { url: "${env.URL}", ...source } });
 const WHOLE = manifestOf({ http: { get: "${env.URL}/a" } });
 const run = async (manifest, URL, handlers) =>
-  said(await (await appOf(manifest, handlers, { env: { URL } })).call("t"));
+  said(await (await authorsAppOf(manifest, handlers, { env: { URL } })).call("t"));
 
 async function mcpServer() {
   const inner = await loadProject({ root: project({ "manifest/a.yaml": { tools: { t: { text: "inner" } } } }) });

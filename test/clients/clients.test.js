@@ -86,6 +86,7 @@ describe("the rules of check --clients hold for codex", () => {
       Object.keys(schema).filter((keyword) => !(keyword in tools.echo.properties[name])),
     );
     expect(lost.sort()).toEqual(HIDDEN_BY_CODEX.toSorted());
+    expect(tools.echo.properties.o.description).toBe("Kept. At most 3 keys.");
   });
 
   test("no-instructions", async () => {

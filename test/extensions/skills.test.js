@@ -123,7 +123,7 @@ describe.each(ERAS)("the official client of %s", (era) => {
     expect((await ask(a, "skills/list")).skills).toHaveLength(3);
     await expect(a.readResource({ uri: "skill://refunds/assets/logo.png" })).rejects.toThrow("No images.");
     expect((await a.readResource({ uri })).contents[0].text).toContain("Do it.");
-    await expect(a.readResource({ uri: "skill://team/triage/SKILL.md" })).rejects.toThrow("server.rateLimit");
+    await expect(a.readResource({ uri: "skill://team/triage/SKILL.md" })).rejects.toThrow("This server allows");
   });
 
   test("is offered the extension only by a server with skills", async () => {

@@ -69,7 +69,8 @@ test("a page is not built at the start, so a broken one fails only its own read,
   const root = project({ ...FILES, "lib/word.ts": "export const = 1;" });
   const wire = await Wire.open(LEGACY, root);
   expect([(await wire.call("map")).content[0].text, wire.stderr]).toEqual(["a", ""]);
-  expect(await read(wire)).toContain("lib/word.ts:1:14");
+  expect(await read(wire)).toContain("The cause is in the server's log.");
+  await expect.poll(() => wire.stderr).toContain("lib/word.ts:1:14");
   write(root, FILES);
   expect(await read(wire)).toContain('"first"');
 });

@@ -40,9 +40,9 @@ const AT_LIMITS = {
   "deep lists": [() => `"any":[${join(9000, () => "[".repeat(100) + "]".repeat(100))}]`, "ran"],
 };
 const PAST_LIMITS = {
-  bytes: [() => `"text":"${"x".repeat(4 * BYTES)}"`, "limits.message"],
-  values: [() => `"rows":[${"{},".repeat(BYTES / 3)}{}]`, "limits.values"],
-  depth: [() => `"any":${"[".repeat(BYTES / 2)}${"]".repeat(BYTES / 2)}`, "limits.depth"],
+  bytes: [() => `"text":"${"x".repeat(4 * BYTES)}"`, "is over"],
+  values: [() => `"rows":[${"{},".repeat(BYTES / 3)}{}]`, "has over"],
+  depth: [() => `"any":${"[".repeat(BYTES / 2)}${"]".repeat(BYTES / 2)}`, "is nested more than"],
 };
 
 const served = () =>

@@ -124,6 +124,7 @@ test("where text is meant, YAML's numbers and nulls keep their spelling", async 
     type: ["string", "null"],
     enum: ["1.10", "true", null],
     default: "1.10",
+    description: 'Default "1.10".',
   });
   expect((await loaded.callTool("t")).content[0].text).toBe("1.10");
 });

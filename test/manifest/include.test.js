@@ -244,7 +244,7 @@ describe("variables", () => {
     await expect(open(taking(["post"]))).rejects.toThrow(/not set:\n {2}CHAT_URL\nSet/);
     await expect(open(taking(["code"]))).rejects.toThrow(/not set:\n {2}WORD\nSet/);
     const { call } = await open(taking(["code"], {}, { ".env": "WORD=ours" }));
-    expect(await call("code")).toMatch(/^ours: .*CHAT_URL is not set, and lib needs it/);
+    expect(await call("code")).toMatch(/^ours: .*A setting that this call needs is missing/);
   });
 
   test("one is secret if either project says so", async () => {

@@ -35,7 +35,7 @@ test("names in brackets work in text, identifiers, allowDash and the message for
   expect(await call("sql", "items")).toContain('{"n":7}');
   expect(await call("guarded", "-x")).toContain('a.b: got "-x"');
   expect(await call("allowed", "-x")).toContain("ran");
-  expect(await call("org")).toContain('needs ${user["https://example.com/org"].id}');
+  expect(await call("org")).toContain('needs the claim "https://example.com/org.id"');
   await loaded.close();
 
   const [{ hint }] = await check(tool({ input: dotted, text: "${input.a.b}" }));

@@ -169,7 +169,7 @@ describe.each(ERAS)("in %s", (era) => {
     server.child.kill("SIGTERM");
     expect(await answer).toMatchObject({
       id: 1,
-      error: { code: -32603, message: expect.stringMatching(/server\.grace.*may have run/s) },
+      error: { code: -32603, message: expect.stringMatching(/server stopped before.*may have run/s) },
     });
     expect([await server.exited, server.stderr]).toEqual([0, expect.stringContaining("aborted")]);
   });

@@ -86,9 +86,9 @@ test("bad bodies are refused with their cause", async () => {
   const { url } = await httpForTest(server({ limits: { message: 1000, depth: 8 } }));
   const huge = JSON.stringify({ ...CALL, pad: "x".repeat(2000) });
   for (const [body, headers, status, text] of [
-    [huge, {}, 413, "limits.message"],
-    [huge, { "transfer-encoding": "chunked" }, 413, "limits.message"],
-    ["[".repeat(9), {}, 400, "limits.depth"],
+    [huge, {}, 413, "The message is over"],
+    [huge, { "transfer-encoding": "chunked" }, 413, "The message is over"],
+    ["[".repeat(9), {}, 400, "is nested more than"],
     ["{", {}, 400, "-32700"],
     [INITIALIZE, { "content-type": "text/plain" }, 415, "application/json"],
     [CALL, {}, 400, "Mcp-Session-Id"],
@@ -192,7 +192,7 @@ test("a question that is open at a stop fails with what its call has done, over 
   await expect.poll(() => wire.sent("elicitation/create")).toHaveLength(1);
   wire.child.kill("SIGTERM");
   for (const text of [await response.text(), JSON.stringify(await answer)])
-    expect(text).toContain("(server.grace).\\nPart of its work was already done");
+    expect(text).toContain("before this request ended.\\nPart of its work was already done");
 });
 
 test("a secret that a handler logs to stdout is removed", async () => {

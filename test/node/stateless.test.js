@@ -149,7 +149,7 @@ test("a call that outlasts the grace is answered when the server stops", async (
   const answer = send(server.url, call("hang"));
   await expect.poll(() => server.stderr).toContain("hanging");
   server.child.kill("SIGTERM");
-  expect((await (await answer).json()).error.message).toContain("server.grace");
+  expect((await (await answer).json()).error.message).toContain("The server stopped before");
 });
 
 test("the library serves a signed-in old client from a new project for each request", async () => {

@@ -83,9 +83,11 @@ describe.each(ERAS)("over stdio in %s", (era) => {
     await expect.poll(() => wire.stderr).toMatch(/left behind.*in a timer/s);
     expect(await wire.call("broken")).toMatchObject({
       isError: true,
-      content: [{ text: expect.stringContaining("broken.ts:1:17") }],
+      content: [{ text: expect.stringContaining("failed to load") }],
     });
-    expect(textOf(await wire.call("throws"))).toContain("no database");
+    await expect.poll(() => wire.stderr).toContain("broken.ts:1:17");
+    expect(textOf(await wire.call("throws"))).toContain("failed to load");
+    await expect.poll(() => wire.stderr).toContain("no database");
     await expect.poll(() => wire.stderr).toContain(`${join(shared, "throws.ts")}:1`);
     await expectAlive(wire);
   });
@@ -121,10 +123,10 @@ describe.each(ERAS)("over stdio in %s", (era) => {
       { id, ...huge },
       { ...huge, id },
     ]) {
-      expect((await wire.exchange(JSON.stringify(message), id)).error.message).toMatch(/32 MiB.*limits\.message/);
+      expect((await wire.exchange(JSON.stringify(message), id)).error.message).toMatch(/is over 32 MiB/);
     }
     const deep = JSON.parse("[".repeat(129) + "]".repeat(129));
-    expect((await wire.call("echo", { value: deep })).error.message).toMatch(/128.*limits\.depth/);
+    expect((await wire.call("echo", { value: deep })).error.message).toMatch(/more than 128 deep/);
     expect(textOf(await wire.call("echo", { value: '\\"['.repeat(500) }))).toHaveLength(1500);
   });
 
@@ -152,7 +154,7 @@ describe.each(ERAS)("over stdio in %s", (era) => {
     await untilWaiting(wire);
     wire.notify("notifications/cancelled", { requestId: "slow" });
     await expect.poll(() => wire.stderr).toContain("aborted: The call was cancelled");
-    expect(textOf(await wire.call("hurried", { ms: 600_000 }))).toMatch(/timed out after 50 ms.*timeout/);
+    expect(textOf(await wire.call("hurried", { ms: 600_000 }))).toMatch(/timed out after 50 ms/);
     wire.child.stdin.end();
     expect(await wire.exited).toBe(0);
     expect(wire.messages.filter(({ id }) => id === "slow")).toEqual([]);
@@ -172,7 +174,10 @@ describe.each(ERAS)("over stdio in %s", (era) => {
     const wire = await Wire.open(era, server({ grace: "100ms" }));
     const answer = wire.call("wait", { ms: 600_000 });
     wire.child.stdin.end();
-    expect([(await answer).error.message, await wire.exited]).toEqual([expect.stringContaining("server.grace"), 0]);
+    expect([(await answer).error.message, await wire.exited]).toEqual([
+      expect.stringContaining("The server stopped before"),
+      0,
+    ]);
   });
 
   needs(existsSync("/proc/self/task"), "Linux")("a client that closes its end leaves no process behind", async () => {

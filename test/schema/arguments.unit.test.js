@@ -8,6 +8,8 @@ import { anyObject, anySchema, canonical, SEEDED } from "../support/schemas.js";
 const parse = (properties, sent, rest = {}) =>
   inputParser(canonical({ type: "object", additionalProperties: false, properties, ...rest }))(sent);
 const integer = { type: "integer" };
+const listOf = (items) => ({ type: "array", items });
+const texts = listOf({ type: "string" });
 const point = { type: "object", required: ["n"], properties: { n: integer } };
 
 describe("repair", () => {
@@ -25,6 +27,15 @@ describe("repair", () => {
     ["null to the default", { ...integer, default: 3 }, null, 3],
     ['"null" to the default', { ...integer, default: 3 }, "null", 3],
     ['"" to absent', integer, "", undefined],
+    ["one text to a list", texts, "a", ["a"]],
+    ["one numeral to a list of texts", texts, "7", ["7"]],
+    ["one numeral to a list of integers", listOf(integer), "7", [7]],
+    ["one object to a list, and its contents", listOf(point), { n: "1" }, [{ n: 1 }]],
+    ["one object's JSON to a list", listOf(point), '{"n":1,"m":2}', [{ n: 1, m: 2 }]],
+    ["one value to a nullable list", { anyOf: [texts, { type: "null" }] }, "a", ["a"]],
+    ["one choice with a comma to a list", listOf({ enum: ["a, b", "a"] }), "a, b", ["a, b"]],
+    ["one value to a list within a list", listOf({ properties: { l: texts } }), [{ l: "a" }], [{ l: ["a"] }]],
+    ["nothing in one value that is allowed", { anyOf: [texts, { type: "string" }] }, "a", "a"],
   ])("mends %s", (_name, schema, sent, expected) => {
     expect(parse({ x: schema }, { x: sent }).value).toEqual({ x: expected });
   });
@@ -35,6 +46,24 @@ describe("repair", () => {
       expect(parse({ x: integer }, { x }, { required: ["x"] }).problems).toHaveLength(1);
     },
   );
+
+  test.each([
+    [texts, "a, b"],
+    [texts, "a\nb"],
+    [texts, '["a", "b"'],
+    [texts, ""],
+    [texts, null],
+    [texts, 7],
+    [listOf({}), {}],
+    [listOf(integer), "1,2"],
+    [{ ...texts, minItems: 2 }, "a"],
+    [listOf(listOf(integer)), 1],
+    [listOf(listOf(integer)), [1, 2]],
+    [listOf({ $ref: "#/properties/x" }), "a"],
+  ])("makes no list for %j of %j, and shows what was sent", (schema, x) => {
+    const { problems } = parse({ x: schema }, { x }, { required: ["x"] });
+    expect(problems[0]).toContain(`got ${JSON.stringify(Array.isArray(x) ? x[0] : x)}; expected an array`);
+  });
 
   test.each([2 ** 53, "9007199254740993"])("refuses %j, whose digits are lost", (x) => {
     expect(parse({ x: integer }, { x }).problems[0]).toMatch(/^x: .*loses digits/);

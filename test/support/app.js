@@ -25,6 +25,12 @@ export async function appOf(written, handlers = {}, options = {}) {
 /** The same calls as `toolsheet call` makes them, whose errors name the project's own parts. */
 export const asAuthor = (call) => (name, input, requester) => call(name, input, { via: "author", ...requester });
 
+/** `appOf`, for tests of what an error tells the author. */
+export async function authorsAppOf(...args) {
+  const made = await appOf(...args);
+  return { ...made, call: asAuthor(made.call) };
+}
+
 /** The text of an answer, with "error: " before it if it failed. */
 export const said = (answer) =>
   "failure" in answer ? `error: ${answer.message}` : answer.result.content.map(({ text }) => text).join("\n");

@@ -303,7 +303,7 @@ test("a bundle carries what middleware, steps, ctx.sources and server.rateLimit 
   const { call } = await start(entry);
   expect([await call("all"), await call("all")]).toEqual([
     "text,script,api7",
-    expect.stringMatching("server.rateLimit"),
+    expect.stringMatching("This server allows"),
   ]);
 });
 

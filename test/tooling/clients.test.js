@@ -54,14 +54,15 @@ test("a warning points at its key, once, and fails only under --strict", async (
 });
 
 test.each([
-  [{ minimum: 1, maximum: 50, default: 10 }, "`minimum`, `maximum`, `default`"],
-  [{ minimum: 1, maximum: 50, description: "From 1 to 500" }, "`maximum`"],
+  [{ minimum: 1, maximum: 50, default: 10 }, undefined],
+  [{ minimum: 1, maximum: 50, default: 10 }, "`minimum`, `maximum`, `default`", { portable: false }],
+  [{ minimum: 1, maximum: 50, description: "From 1 to 500" }, "`maximum`", { portable: false }],
   [{ pattern: "^a", format: "date" }, "`pattern`, `format`"],
   [{ minimum: -0.5, maximum: 1000, default: 10, description: "-0.5 to 1,000. By default 10." }, undefined],
   [{ format: "date", description: "A day, such as 2026-01-31" }, undefined],
   [{ minLength: 1, minItems: 2 }, undefined],
-])("of %j, Codex's model misses %s", async (a, hidden) => {
-  const root = project({ "manifest/a.yaml": { server: { instructions: "x" }, tools: { t: taking({ a }) } } });
+])("of %j, Codex's model misses %s", async (a, hidden, more) => {
+  const root = project({ "manifest/a.yaml": { server: { instructions: "x" }, tools: { t: taking({ a }, more) } } });
   expect((await diagnosticsOf(root, "--clients")).map(({ message }) => message)).toEqual(
     hidden ? [`Codex: the model is not shown ${hidden}`] : [],
   );

@@ -2,8 +2,8 @@
 
 import { type Dict, isObject } from "../../util/json.js";
 import { plural } from "../../util/text.js";
-import { forAuthor, say, setBy } from "../../util/words.js";
-import { Fault, serverFault } from "../fault.js";
+import { forAuthor, say, serverFault, setBy } from "../../util/words.js";
+import { Fault } from "../fault.js";
 import { type Failure, failed, type Valued } from "../outcome.js";
 import type { Redactor } from "../redact.js";
 import { encode } from "../results/encode.js";

@@ -1,11 +1,12 @@
 // The one way to a source or a program, for bindings and `ctx.sources` alike.
 
-import { ToolError } from "../../api/errors.js";
 import type { CannedReplies, Reply as CannedReply } from "../../manifest/tests.js";
 import { actionsOf, type Mask, maskedFields } from "../../manifest/types.js";
 import { type Effect, InDoubtError } from "../../util/errors.js";
 import { type Dict, own } from "../../util/json.js";
+import { forAuthor, joined, say, setBy } from "../../util/words.js";
 import type { Call } from "../call.js";
+import { Fault } from "../fault.js";
 import { LoginNeeded } from "../login.js";
 import type { Redactor } from "../redact.js";
 import { perform } from "../replay/perform.js";
@@ -69,8 +70,8 @@ export class Door {
     call.deadline?.throwIfEnded();
     if (writes) refuseAfterHiddenRead(call);
     if (!writes || !this.isReadOnly) return;
-    const refusal = `This server is read-only (--read-only), and ${what} could change something.`;
-    throw new ToolError(fix ? `${refusal} ${fix}` : refusal);
+    const refusal = say`This server is read-only${setBy("--read-only")}, and ${forAuthor(what, "this call")} could change something.`;
+    throw new Fault(joined([refusal, forAuthor(fix ?? "", "Use a tool that only reads.")], " "));
   }
 
   async send<Reply>(call: Call, request: SourceRequest<Reply>): Promise<Reply> {

@@ -1,4 +1,6 @@
 import { AsyncLocalStorage } from "node:async_hooks";
+import { worded } from "../../util/errors.js";
+import { serverFault } from "../../util/words.js";
 import type { Call } from "../call.js";
 import type { Journal } from "../replay/journal.js";
 import { mayBeAsked } from "../replay/questions.js";
@@ -55,8 +57,12 @@ export const knownTransactions = (call: Call) => frameOf(call)?.transactions ?? 
 /** The same, for work that must join them. Code that has left its call's frames may or may not be meant to. */
 export function transactionsOf(call: Call): Transactions | undefined {
   if (!call.openTransactions || frameOf(call)) return knownTransactions(call);
-  throw new Error(
-    "This call has a transaction open, and used ctx from a queue or a callback that another call or the setup started, so it is not known whether that belongs to the transaction. Wrap the function in AsyncResource.bind, from node:async_hooks, before you queue it.",
+  throw worded(
+    Error,
+    serverFault(
+      "The server lost track of a transaction.",
+      "This call has a transaction open, and used ctx from a queue or a callback that another call or the setup started, so it is not known whether that belongs to the transaction. Wrap the function in AsyncResource.bind, from node:async_hooks, before you queue it.",
+    ),
   );
 }
 

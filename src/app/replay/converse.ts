@@ -15,7 +15,9 @@ export async function converse(
       try {
         answers.push([key, await ask(question, key, answer.ifUnanswered)]);
       } catch (error) {
-        const lines = [`The question "${key}" got no answer: ${messageOf(error)}`, answer.ifUnanswered];
+        // A key names the steps and the internal tools that led to its question.
+        const subject = requester.via ? `The question "${key}"` : "A question to the client";
+        const lines = [`${subject} got no answer: ${messageOf(error)}`, answer.ifUnanswered];
         return { failure: "failed", message: lines.filter(Boolean).join("\n") };
       }
     }

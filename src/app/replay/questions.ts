@@ -21,6 +21,15 @@ export const CAPABILITY_OF: Record<Ability, Dict> = {
   roots: { roots: {} },
 };
 
+/** What a client that lacks each ability cannot do, in a caller's words. */
+export const NEED_OF: Record<Ability, string> = {
+  elicit: "ask the person a question",
+  elicitUrl: "send the person to a web page",
+  sample: "ask the client's model",
+  sampleWithTools: "let the client's model use tools",
+  roots: "know which folders are open in the client",
+};
+
 export function isAble(capabilities: Dict | undefined, ability: Ability): boolean {
   const has = (...path: string[]) => isObject(valueAt(capabilities, path));
   // A client that names no mode has forms.

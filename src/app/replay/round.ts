@@ -4,10 +4,14 @@ import { ToolError } from "../../api/errors.js";
 import { digest } from "../../util/cache.js";
 import { canonicalJson, type Dict, isObject, own } from "../../util/json.js";
 import { listSome } from "../../util/text.js";
+import type { Words } from "../../util/words.js";
+import { forAuthor, serverFault } from "../../util/words.js";
+import { Fault } from "../fault.js";
 import type { Failure, Question } from "../outcome.js";
+import { failed } from "../outcome.js";
 import { type Item, Journal, writeIn } from "./journal.js";
 import type { Memory } from "./memory.js";
-import { type Asking, CAPABILITY_OF, isAble } from "./questions.js";
+import { type Asking, CAPABILITY_OF, isAble, NEED_OF } from "./questions.js";
 import { Turns } from "./turns.js";
 
 const MAX_ROUNDS = 50;
@@ -37,17 +41,20 @@ interface Run {
   stoppedAt?: "question" | "pause";
 }
 
-export class MissingCapabilityError extends ToolError {
+export class MissingCapabilityError extends Fault {
   constructor(
-    message: string,
+    words: Words,
     readonly requiredCapabilities: Dict,
   ) {
-    super(message);
+    super(words);
   }
 }
 
 export function cannotAsk(method: Question["method"], needs: Asking["needs"]): Error {
-  const message = `This call needs an answer to ${method}, which this client cannot give.`;
+  const message = forAuthor(
+    `This call needs an answer to ${method}, which this client cannot give.`,
+    `This call needs to ${NEED_OF[needs]}, which this client cannot do, so it stopped there. Tell the person that it needs another client.`,
+  );
   return new MissingCapabilityError(message, CAPABILITY_OF[needs]);
 }
 
@@ -125,7 +132,10 @@ export class Round {
       return quietRejection(cannotAsk(question.method, needs));
     } else if (round >= MAX_ROUNDS) {
       const message = `Still asking "${key}" after ${MAX_ROUNDS} rounds. A question must be the same in every run: put what varies in ctx.once.`;
-      run.fault ??= { failure: "failed", message };
+      run.fault ??= failed(
+        "failed",
+        serverFault(`This call was still asking after ${MAX_ROUNDS} rounds, so it was stopped.`, message),
+      );
     } else {
       asked[key] = { question: fingerprint };
       run.open.set(key, question);
@@ -187,7 +197,9 @@ export class Round {
     if (unmet.length === 0) return;
     const writes = listSome([...new Set(unmet.map(writeIn))], 3);
     const message = `This call ran again, after a question or as a task, and did not come to ${writes} with the same values as before, so it was stopped. Put what differs between runs, such as the time or a read that is not made through ctx, in ctx.once.`;
-    this.run.fault ??= { failure: "failed", message };
+    const cause =
+      "This call went on differently after it had paused, so it was stopped before it could make a change twice.";
+    this.run.fault ??= failed("failed", serverFault(cause, message));
   }
 
   /** A key that is the same in every run of this work, and for no other work. */

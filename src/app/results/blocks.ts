@@ -1,7 +1,10 @@
 // The protocol's content blocks, as a handler writes them.
 
-import { ToolError } from "../../api/errors.js";
 import { type Dict, isObject } from "../../util/json.js";
+import { serverFault } from "../../util/words.js";
+import { Fault } from "../fault.js";
+
+const malformed = (detail: string) => new Fault(serverFault("The result is malformed.", detail));
 
 const BLOCK_FIELDS: Dict<string[]> = {
   text: ["text"],
@@ -22,13 +25,13 @@ export function looksLikeBlock(value: unknown): value is Dict {
 
 /** Throws for a malformed block, which would make the client reject the whole result. */
 export function assertBlock(block: unknown): void {
-  if (!looksLikeBlock(block)) throw new ToolError("The handler returned content that is not a content block.");
+  if (!looksLikeBlock(block)) throw malformed("The handler returned content that is not a content block.");
   const missing = BLOCK_FIELDS[String(block.type)]?.find((field) => typeof block[field] !== "string");
-  if (missing) throw new ToolError(`The handler returned a ${block.type} block whose "${missing}" is not a string.`);
+  if (missing) throw malformed(`The handler returned a ${block.type} block whose "${missing}" is not a string.`);
   if (block.type === "resource" && !isContents(block.resource)) {
-    throw new ToolError('The handler returned a resource block without "uri", and "text" or "blob".');
+    throw malformed('The handler returned a resource block without "uri", and "text" or "blob".');
   }
   if (typeof block.data === "string" && !/^[A-Za-z0-9+/\r\n]*={0,2}\s*$/.test(block.data)) {
-    throw new ToolError(`The handler returned a ${block.type} block whose "data" is not base64.`);
+    throw malformed(`The handler returned a ${block.type} block whose "data" is not base64.`);
   }
 }

@@ -1,5 +1,7 @@
 import { UpstreamError, wordsOf } from "../../util/errors.js";
 import { base64Of } from "../../util/numbers.js";
+import { say } from "../../util/words.js";
+import { nameWithin } from "../fault.js";
 import { conceal } from "../value/conceal.js";
 import { mapChildren } from "../value/facts.js";
 import { dataOf } from "../value/value.js";
@@ -13,7 +15,7 @@ const withBytesAsText = (node: unknown): unknown =>
 
 /** Gives another tool the value as data, with its facts. No model reads it, so `limits.result` does not cut it. */
 export const nestedPresenter: MakePresenter = (entry, limits, redactor) => {
-  const check = entry.output && outputChecker(entry.name, entry.output);
+  const check = entry.output && outputChecker(nameWithin(entry), entry.output);
   return (value) => {
     const body = conceal(dataOf(value), redactor);
     withinSize({ body }, limits.response, plainJson);
@@ -21,7 +23,7 @@ export const nestedPresenter: MakePresenter = (entry, limits, redactor) => {
     try {
       check(JSON.parse(encode(body, redactor)));
     } catch (error) {
-      const summary = `The result of "${entry.name}" does not match its output schema`;
+      const summary = say`The result of ${nameWithin(entry)} does not match its output schema`;
       throw new UpstreamError(wordsOf(error), { summary });
     }
     // An output schema has no type for bytes but text.

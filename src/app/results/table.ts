@@ -1,7 +1,8 @@
-import { ToolError } from "../../api/errors.js";
 import { type Dict, omit, own, unique } from "../../util/json.js";
 import { LongNumber } from "../../util/numbers.js";
 import { rowsKey } from "../../util/rows-key.js";
+import { serverFault } from "../../util/words.js";
+import { Fault } from "../fault.js";
 import type { Redactor } from "../redact.js";
 import { conceal } from "../value/conceal.js";
 import { Flag, isRecord, itemsIn, List, refuseUnflagged } from "../value/facts.js";
@@ -28,7 +29,12 @@ export function rowsKeyIn(body: Dict): string | undefined {
 function split(body: unknown, name: string): [list: unknown, rest: Dict] {
   if (itemsIn(body) || body === null) return [body ?? [], {}];
   if (!isRecord(body))
-    throw new ToolError(`"${name}" has \`as: csv\`, but its value is not rows. It must be a list or an object.`);
+    throw new Fault(
+      serverFault(
+        "The result is not rows, so it cannot be written as CSV.",
+        `"${name}" has \`as: csv\`, but its value is not rows. It must be a list or an object.`,
+      ),
+    );
   const key = rowsKeyIn(body);
   return key ? [body[key], omit(body, [key])] : [[body], {}];
 }

@@ -1,8 +1,11 @@
 import { propertiesOf, typesOf } from "../../schema/inspect.js";
 import { valueChecker } from "../../schema/parser.js";
 import type { SchemaObject } from "../../schema/walk.js";
+import { worded } from "../../util/errors.js";
 import { type Dict, isObject, omit, own, pick } from "../../util/json.js";
 import { Media } from "../../util/media.js";
+import type { Words } from "../../util/words.js";
+import { say, serverFault } from "../../util/words.js";
 import { refuseUnflagged } from "../value/facts.js";
 import { dataOf } from "../value/value.js";
 import { assertBlock } from "./blocks.js";
@@ -14,18 +17,18 @@ import { shortenBlocks, tooLong } from "./shorten.js";
 const textBlocks = (text: string) => [{ type: "text", text }];
 
 /** Gives a function that throws if some data does not match a tool's `output`. */
-export function outputChecker(name: string, output: SchemaObject): (data: unknown) => void {
+export function outputChecker(name: Words, output: SchemaObject): (data: unknown) => void {
   const problemsOf = valueChecker(output);
   return (data) => {
     const problems = problemsOf(data);
     if (problems.length > 0)
-      throw new Error(`The result of "${name}" does not match its output schema:\n- ${problems.join("\n- ")}`);
+      throw worded(Error, say`The result of ${name} does not match its output schema:\n- ${problems.join("\n- ")}`);
   };
 }
 
 export const toolPresenter: MakePresenter = (entry, limits, redactor) => {
   const { name, wrapsOutput, outputForClients: output = entry.output } = entry;
-  const check = output && outputChecker(name, output);
+  const check = output && outputChecker(`"${name}"`, output);
   const truncated = output && own(propertiesOf(output), "truncated");
   const mayShorten = output && truncated !== undefined && typesOf(output, truncated)?.includes("boolean");
 
@@ -55,7 +58,13 @@ export const toolPresenter: MakePresenter = (entry, limits, redactor) => {
     );
     if (result.isError || !(output || isObject(given.structuredContent))) return result;
     if (given.structuredContent === undefined) {
-      throw new Error(`"${name}" has an output schema, but its handler returned content with no structuredContent.`);
+      throw worded(
+        Error,
+        serverFault(
+          "The result lacks the data that the tool promises.",
+          `"${name}" has an output schema, but its handler returned content with no structuredContent.`,
+        ),
+      );
     }
     const { text, data } = structured(given.structuredContent, noteCut);
     return {

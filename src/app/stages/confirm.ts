@@ -1,9 +1,10 @@
-import { ToolError } from "../../api/errors.js";
 import { fillText, parseTemplate } from "../../manifest/template.js";
 import type { Confirm } from "../../manifest/types.js";
 import type { Dict } from "../../util/json.js";
+import { say } from "../../util/words.js";
 import type { Call } from "../call.js";
 import { journalOf, roundOf } from "../effects/frame.js";
+import { Fault, nameWithin } from "../fault.js";
 import { elicitation } from "../replay/questions.js";
 import type { MakeStage } from "../stage.js";
 
@@ -28,7 +29,7 @@ export const confirm: MakeStage = ({ entry, policy, isNested }, { env }) => {
     const message = fillText(template, { input: call.input, env, user: call.requester.caller?.claims });
     if (await isApproved(call, message)) return next(call);
     // The call around this one, or its middleware, may have done something.
-    const outcome = isNested || call.writes.effect ? `"${entry.name}" did not run` : "nothing was done";
-    throw new ToolError(`The person declined "${message}", so ${outcome}.`);
+    const outcome = isNested || call.writes.effect ? say`${nameWithin(entry)} did not run` : "nothing was done";
+    throw new Fault(say`The person declined "${message}", so ${outcome}.`);
   };
 };

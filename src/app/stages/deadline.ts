@@ -1,4 +1,5 @@
 import { Deadline, timeoutOf } from "../deadline.js";
+import { nameOf } from "../fault.js";
 import type { MakeStage } from "../stage.js";
 
 export const deadline: MakeStage =
@@ -6,6 +7,6 @@ export const deadline: MakeStage =
   (call, next) => {
     const { job, signal } = call.requester;
     const outer = call.parent?.deadline ?? signal;
-    call.deadline = new Deadline(entry.name, timeoutOf(entry, server, job), outer);
+    call.deadline = new Deadline(nameOf(entry), timeoutOf(entry, server, job), outer);
     return call.deadline.race(() => next(call));
   };

@@ -1,4 +1,6 @@
-import { isProtocolError, isToolError, ToolError } from "../../api/errors.js";
+import { isProtocolError, isToolError } from "../../api/errors.js";
+import { say } from "../../util/words.js";
+import { Fault, nameOf } from "../fault.js";
 import { MissingCapabilityError } from "../replay/round.js";
 import type { MakeStage } from "../stage.js";
 
@@ -10,7 +12,9 @@ export const maskErrors: MakeStage = ({ entry, isNested }, { server, log }) => {
       const isMeant = isToolError(error) || isProtocolError(error) || error instanceof MissingCapabilityError;
       if (isMeant || call.round?.isInterrupted || call.parent?.route.entry?.maskErrors) throw error;
       log(`tool "${entry.name}" failed:`, error);
-      const masked = new ToolError(`The tool "${entry.name}" failed. The cause is in the server's log.`);
+      const masked = new Fault(
+        say`${entry.internal ? nameOf(entry) : `The tool "${entry.name}"`} failed. The cause is in the server's log.`,
+      );
       call.writes.explain(masked, call.writes.explanationOf(error));
       throw masked;
     });

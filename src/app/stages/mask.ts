@@ -1,8 +1,9 @@
-import { ToolError } from "../../api/errors.js";
 import { KEYLESS } from "../../manifest/syntax.js";
 import { type Entry, maskedFields } from "../../manifest/types.js";
 import { valueAt } from "../../util/json.js";
+import { serverFault } from "../../util/words.js";
 import type { Call, Next } from "../call.js";
+import { Fault } from "../fault.js";
 import type { Log } from "../log.js";
 import type { Outcome } from "../outcome.js";
 import type { MakeStage } from "../stage.js";
@@ -50,7 +51,12 @@ export const mask: MakeStage = ({ entry, action }, { log }) => {
     const outcome = await runMasked(entry, call, next, log);
     if (!("value" in outcome)) return outcome;
     if (!action.mayBeText && bodiesOf(outcome.value).some(isKeyless))
-      throw new ToolError(`"${entry.name}" has a mask, which cannot work on a value that is not JSON. ${KEYLESS.hint}`);
+      throw new Fault(
+        serverFault(
+          "The result is withheld, because it is not JSON and so cannot be masked.",
+          `"${entry.name}" has a mask, which cannot work on a value that is not JSON. ${KEYLESS.hint}`,
+        ),
+      );
     return { value: hidden(outcome.value, maskedFields(active)) };
   };
 };

@@ -2,9 +2,10 @@ import type { Middleware, MiddlewareCall } from "../../api/middleware.js";
 import { mayWrite } from "../../manifest/types.js";
 import { propertiesOf } from "../../schema/inspect.js";
 import { inputParser } from "../../schema/parser.js";
-import { messageOf } from "../../util/errors.js";
+import { messageOf, worded } from "../../util/errors.js";
 import { isObject, valueAt } from "../../util/json.js";
 import { memoize } from "../../util/memoize.js";
+import { serverFault } from "../../util/words.js";
 import { CallContext, type ProjectContext } from "../context.js";
 import { finishBeforePause, inFrame, journalOf, mayPause, roundOf } from "../effects/frame.js";
 import type { Journal } from "../replay/journal.js";
@@ -12,6 +13,9 @@ import type { MakeStage } from "../stage.js";
 import { Loan } from "../value/lend.js";
 import { lendValue, returnedValue } from "../value/returned.js";
 import type { Value } from "../value/value.js";
+
+const broken = (detail: string, options?: ErrorOptions) =>
+  worded(Error, serverFault("The code that the server runs around this call failed.", detail), options);
 
 export const middleware: MakeStage = ({ entry, action, policy }, { projectOf, importHandler }) => {
   const { name, middleware: references = [] } = entry;
@@ -28,16 +32,16 @@ export const middleware: MakeStage = ({ entry, action, policy }, { projectOf, im
 
   const load = (reference: string) =>
     importHandler(reference).catch((cause) => {
-      throw new Error(`The middleware ${reference} failed to load: ${messageOf(cause)}`, { cause });
+      throw broken(`The middleware ${reference} failed to load: ${messageOf(cause)}`, { cause });
     }) as Promise<Middleware>;
 
   /** The input is checked even if it is the same object, since middleware may have changed it in place. */
   function inputOf(passed: unknown, reference?: string): MiddlewareCall["input"] {
     const input = valueAt(passed, ["input"]);
-    if (!isObject(input)) throw new TypeError(`The middleware ${reference} must pass next a call, as in next(call).`);
+    if (!isObject(input)) throw broken(`The middleware ${reference} must pass next a call, as in next(call).`);
     const parsed = parse?.(input) ?? { value: input };
     if (!parsed.problems) return parsed.value;
-    throw new Error(`The middleware ${reference} passed "${name}" invalid input:\n- ${parsed.problems.join("\n- ")}`);
+    throw broken(`The middleware ${reference} passed "${name}" invalid input:\n- ${parsed.problems.join("\n- ")}`);
   }
 
   return async (call, next) => {
@@ -61,7 +65,7 @@ export const middleware: MakeStage = ({ entry, action, policy }, { projectOf, im
         const outcome = await next(call).finally(() => {
           if (cannotRunAgain && call.hasRun && call.round && !call.round.isInterrupted) ranIn = journalOf(call);
         });
-        if (!("value" in outcome)) throw new Error(`"${name}" gave no value.`);
+        if (!("value" in outcome)) throw broken(`"${name}" gave no value.`);
         call.round?.throwIfInterrupted(journalOf(call));
         value = outcome.value;
         lent = lendValue(value, loan);
@@ -72,7 +76,7 @@ export const middleware: MakeStage = ({ entry, action, policy }, { projectOf, im
       /** Whether `next` is still running, or has given a value. */
       let hasValue = false;
       const given = await handle({ kind, name, tags, input, context }, async (passed) => {
-        if (hasRun) throw new Error(`The middleware ${references[index]} called next twice.`);
+        if (hasRun) throw broken(`The middleware ${references[index]} called next twice.`);
         hasRun = hasValue = true;
         let inner: unknown;
         try {
@@ -83,7 +87,7 @@ export const middleware: MakeStage = ({ entry, action, policy }, { projectOf, im
         }
       });
       if (given !== undefined || !hasValue) return given;
-      throw new Error(`The middleware ${references[index]} returned nothing. Return what next gives, or null.`);
+      throw broken(`The middleware ${references[index]} returned nothing. Return what next gives, or null.`);
     }
 
     try {

@@ -3,16 +3,18 @@ import { digest } from "../../util/cache.js";
 import { messageOf } from "../../util/errors.js";
 import { plural } from "../../util/text.js";
 import type { Rate } from "../../util/units.js";
+import { say, setBy } from "../../util/words.js";
 import type { Call } from "../call.js";
+import { nameOf } from "../fault.js";
 import type { Failure } from "../outcome.js";
+import { failed } from "../outcome.js";
 import type { MakeStage } from "../stage.js";
 
 export const rateLimit: MakeStage = ({ entry, action, policy, isNested }, { server, store }) => {
-  const { name } = entry;
   const own = policy.rateLimit && {
     rate: policy.rateLimit,
     key: idOf(entry),
-    who: `"${name}"`,
+    who: nameOf(entry),
     setting: "rateLimit",
   };
   // The server counts what clients ask for, and not the nested calls that it takes to answer them.
@@ -41,16 +43,17 @@ export const rateLimit: MakeStage = ({ entry, action, policy, isNested }, { serv
       const seconds = limit && (await consume(limit.rate, `${limit.key} ${call.requester.caller?.id ?? ""}`));
       if (!limit || !seconds) continue;
       const { who, rate, setting } = limit;
-      const message = `${who} allows ${plural(rate.calls, "call")} in ${rate.seconds} s (${setting}). Retry in ${seconds} s.`;
-      return { failure: "busy", message, data: { retryAfterSeconds: seconds } };
+      const words = say`${who} allows ${plural(rate.calls, "call")} in ${rate.seconds} s${setBy(setting)}. Retry in ${seconds} s.`;
+      return failed("busy", words, { data: { retryAfterSeconds: seconds } });
     }
     return undefined;
   }
 
-  const whileDown = (error: unknown): Failure => ({
-    failure: "failed",
-    message: `"${name}" has a rate limit, which cannot be checked while Redis is down: ${messageOf(error)}`,
-  });
+  const whileDown = (error: unknown): Failure =>
+    failed(
+      "failed",
+      say`${nameOf(entry)} has a rate limit, which cannot be checked while Redis is down: ${messageOf(error)}`,
+    );
 
   return async (call, next) => {
     // A job was counted when it was accepted, and a later round when its first one came.

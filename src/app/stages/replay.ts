@@ -2,7 +2,7 @@ import { digest } from "../../util/cache.js";
 import { messageOf } from "../../util/errors.js";
 import { canonicalJson } from "../../util/json.js";
 import { formatBytes } from "../../util/units.js";
-import { joined, mapWords } from "../../util/words.js";
+import { forAuthor, joined, mapWords, say } from "../../util/words.js";
 import type { Call, Stage } from "../call.js";
 import { mayPause } from "../effects/frame.js";
 import type { Answer, Failure, Outcome, Paused } from "../outcome.js";
@@ -25,7 +25,9 @@ const SPENT_STATE: Failure = {
   message:
     "This requestState was already used, so nothing ran this time. The request that first sent it may have run, so check what it changed before starting the call again.",
 };
-const CANNOT_PAUSE = `This call cannot stop to ask, because it could not remember all that it has done, and would do it again. A call remembers up to ${formatBytes(MAX_JOURNAL_BYTES)}, and nothing of a handler that has returned to its middleware. Ask first, or put that work in ctx.once.`;
+const CANNOT_PAUSE = say`This call cannot stop to ask, because it could not remember all that it has done, and would do it again.${forAuthor(
+  ` A call remembers up to ${formatBytes(MAX_JOURNAL_BYTES)}, and nothing of a handler that has returned to its middleware. Ask first, or put that work in ctx.once.`,
+)}`;
 
 const whileDown = (error: unknown): Failure => ({
   failure: "failed",

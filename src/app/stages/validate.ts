@@ -3,12 +3,18 @@ import type { Entry, Kind } from "../../manifest/types.js";
 import type { Problems } from "../../schema/explain.js";
 import { inputParser, type Parsed } from "../../schema/parser.js";
 import { type Dict, omit, pick } from "../../util/json.js";
+import { forAuthor, say } from "../../util/words.js";
 import type { Failure } from "../outcome.js";
+import { failed } from "../outcome.js";
 import type { MakeStage } from "../stage.js";
 
-export function invalidInput(kind: Kind, name: string, { problems, paths }: Problems): Failure {
-  const message = `Invalid arguments for ${kind} "${name}":\n- ${problems.join("\n- ")}`;
-  return { failure: "invalid-input", message, refused: paths };
+export function invalidInput(kind: Kind, name: string, { problems, paths }: Problems, internal = false): Failure {
+  const subject = `${kind} "${name}"`;
+  const shown = internal ? forAuthor(subject, "a part of this call") : subject;
+  return {
+    ...failed("invalid-input", say`Invalid arguments for ${shown}:\n- ${problems.join("\n- ")}`),
+    refused: paths,
+  };
 }
 
 /** Checks the added arguments together with the tool's own, so that an error can name them, and then parts the two. */
@@ -31,7 +37,7 @@ export const validate: MakeStage = ({ entry, policy, isNested }, { redactor }) =
     const parsed = parse(call.sent);
     if (parsed.problems) {
       const problems = parsed.problems.map((problem) => redactor.text(problem));
-      return Promise.resolve(invalidInput(entry.kind, entry.name, { ...parsed, problems }));
+      return Promise.resolve(invalidInput(entry.kind, entry.name, { ...parsed, problems }, entry.internal));
     }
     call.input = parsed.value;
     call.added = parsed.added;

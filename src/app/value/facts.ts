@@ -1,7 +1,7 @@
 // A value's body is JSON, with bytes and long numbers, and with these nodes where plain JSON would not be the whole truth.
 // A fact sits on the part that it is about, so it goes wherever a `select`, a step or a handler moves that part.
 
-import { ToolError } from "../../api/errors.js";
+import type { ToolError } from "../../api/errors.js";
 import { MASKED } from "../../manifest/types.js";
 import { type Dict, isObject, objectOf } from "../../util/json.js";
 import { forAuthor, say, type Words } from "../../util/words.js";
@@ -23,9 +23,9 @@ export class Hidden {
     return this.shown;
   }
 
-  refusal(name = this.name): ToolError {
+  refusal(name: Words = this.name): ToolError {
     const cause = this.by === "mask" ? "is masked for this caller" : "holds a secret of this server";
-    return new ToolError(`${name} ${cause}, so it can be returned, but not stored or computed on.`);
+    return new Fault(say`${name} ${cause}, so it can be returned, but not stored or computed on.`);
   }
 }
 
@@ -178,7 +178,7 @@ export function accepted(body: unknown): unknown {
 }
 
 /** A node as plain data, for a source to store. It throws unless all of it is there. */
-export function usable(node: unknown, name?: string): unknown {
+export function usable(node: unknown, name?: Words): unknown {
   if (node instanceof Hidden) throw node.refusal(name);
   if (node instanceof List && node.isCut) throw node.refusal();
   if (node instanceof Flag) return node.shown;

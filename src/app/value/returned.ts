@@ -1,12 +1,15 @@
 // Values on their way to a handler or middleware, and back.
 
-import { ToolError } from "../../api/errors.js";
 import type { Kind } from "../../manifest/types.js";
 import { type Dict, isObject } from "../../util/json.js";
+import { serverFault } from "../../util/words.js";
+import { Fault } from "../fault.js";
 import { looksLikeBlock } from "../results/blocks.js";
 import { isRecord } from "./facts.js";
 import type { Loan } from "./lend.js";
 import { data, type Value } from "./value.js";
+
+const NO_RESULT = "The result is not data that can be sent.";
 
 const RESULT_KEYS = ["content", "structuredContent", "isError", "_meta"];
 
@@ -31,12 +34,14 @@ export function lendValue(value: Value, loan: Loan): unknown {
 
 /** The value of what code has returned. `declared` has the properties of the tool's `output`. */
 export function returnedValue(given: unknown, loan: Loan, kind: Kind, declared: Dict = {}): Value {
-  if (typeof given === "function") throw new ToolError("The handler returned a function.");
+  if (typeof given === "function") throw new Fault(serverFault(NO_RESULT, "The handler returned a function."));
   const original = typeof given === "object" && given !== null ? lent.get(given) : undefined;
   const body = loan.take(given);
   // The global `Response` is not named, since that would make Node load its HTTP client.
   if (isRecord(body) && !original && Object.prototype.toString.call(given) === "[object Response]")
-    throw new ToolError("The handler returned a Response. Return its body, as in `await response.json()`.");
+    throw new Fault(
+      serverFault(NO_RESULT, "The handler returned a Response. Return its body, as in `await response.json()`."),
+    );
   loan.close();
   if (body instanceof Uint8Array && original?.kind !== "data") return { kind: "media", body };
   if (!isRecord(body) || original?.kind === "data") return data(body);

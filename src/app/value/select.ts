@@ -2,14 +2,17 @@
 // left to the library, which is given only what may be computed on.
 
 import { compile } from "@jmespath-community/jmespath";
-import { ToolError } from "../../api/errors.js";
 import { MASKED } from "../../manifest/types.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, objectOf, own } from "../../util/json.js";
 import { LongNumber } from "../../util/numbers.js";
 import { clip, listSome } from "../../util/text.js";
+import { forAuthor, say } from "../../util/words.js";
+import { Fault } from "../fault.js";
 import { Calculator, type Node, type Variables } from "./compute.js";
 import { Flag, Hidden, isRecord, itemsIn, List } from "./facts.js";
+
+const SELECT = forAuthor("select", "The server");
 
 export const parseSelect: (expression: string) => Node = compile;
 
@@ -45,7 +48,7 @@ function orderable(operands: unknown[]): unknown[] {
   // Rounding keeps the order of two numbers, unless it makes them equal.
   const difference = Number(left) - Number(right);
   if (difference || left === right) return [difference || 0, 0];
-  throw new ToolError(`select cannot tell which is larger of ${left} and ${right}.`);
+  throw new Fault(say`${SELECT} cannot tell which is larger of ${String(left)} and ${String(right)}.`);
 }
 
 /** Makes a list from another, item by item. If that one is cut, this is too. */
@@ -96,14 +99,19 @@ export function pathIn(node: Node): Node[] {
 }
 
 function absent(key: string, record: Dict): UpstreamError {
-  const [summary, keys] = [`select found no "${key}"`, Object.keys(record)];
+  const [summary, keys] = [say`${SELECT} found no "${key}"`, Object.keys(record)];
   const found = keys.length > 0 ? `an object that has: ${listSome(keys, 20)}` : "an empty object";
-  return new UpstreamError(`${summary} in ${found}. If it may be absent, wrap the path in not_null(…).`, { summary });
+  return new UpstreamError(
+    say`${summary} in ${found}.${forAuthor(" If it may be absent, wrap the path in not_null(…).")}`,
+    { summary },
+  );
 }
 
 function notData(root: string | Uint8Array): UpstreamError {
-  const summary = `select needs an object or a list, and got ${typeof root === "string" ? "text" : "bytes"}`;
-  return new UpstreamError(typeof root === "string" ? `${summary}: ${clip(root, 200)}` : `${summary}.`, { summary });
+  const summary = say`${forAuthor("select needs", "The server expected")} an object or a list, and got ${typeof root === "string" ? "text" : "bytes"}`;
+  return new UpstreamError(typeof root === "string" ? say`${summary}: ${clip(root, 200)}` : say`${summary}.`, {
+    summary,
+  });
 }
 
 /**

@@ -5,7 +5,7 @@ import type { Entry, Mask } from "../../manifest/types.js";
 import { messageOf, UpstreamError } from "../../util/errors.js";
 import { say } from "../../util/words.js";
 import type { Call } from "../call.js";
-import { nameOf, summaryOf } from "../fault.js";
+import { nameWithin, summaryOf } from "../fault.js";
 import type { Log } from "../log.js";
 
 class WithheldError extends UpstreamError {}
@@ -25,7 +25,7 @@ export function withheld(error: unknown, entry: Entry, call: Call, log: Log): un
   const summary = summaryOf(error);
   if (!summary || error instanceof WithheldError) return error;
   log(`${entry.kind} "${entry.name}" failed:`, messageOf(error));
-  const why = say`${nameOf(entry, "a part of this call")} has a mask`;
+  const why = say`${nameWithin(entry)} has a mask`;
   const replacement = new WithheldError(say`${summary}. The rest is withheld, because ${why}.`, { summary });
   call.writes.explain(replacement, call.writes.explanationOf(error));
   return replacement;

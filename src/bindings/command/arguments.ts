@@ -1,7 +1,9 @@
 // Builds a program's argument list from the manifest's `run` and the input of a call.
 
 import { ToolError } from "../../api/errors.js";
+import { Fault } from "../../app/fault.js";
 import {
+  callersNameOf,
   isCallers,
   lookUp,
   nameOf,
@@ -13,6 +15,7 @@ import {
 } from "../../manifest/template.js";
 import { isObject, toList } from "../../util/json.js";
 import { asText, clip } from "../../util/text.js";
+import { forAuthor, joined, say } from "../../util/words.js";
 import { assertInFolder } from "./folders.js";
 
 /** Arguments that are used only when `when` is true, or equal to `is`. */
@@ -49,7 +52,12 @@ export function buildArguments(written: Argument[], scope: Scope, allowDash: str
     const values = new Map(templates.flatMap(referencesOf).map((reference) => [reference, lookUp(reference, scope)]));
     if ([...values.values()].some((value) => value === undefined || value === null)) return;
     const lengths = new Set([...values.values()].filter(Array.isArray).map(({ length }) => length));
-    if (lengths.size > 1) throw new ToolError(`The lists in [${members.join(", ")}] must be equally long.`);
+    if (lengths.size > 1) {
+      const lists = [...values].filter(([, value]) => Array.isArray(value)).map(([list]) => callersNameOf(list));
+      throw new Fault(
+        say`The lists ${forAuthor(`in [${members.join(", ")}]`, joined(lists, " and "))} must be equally long.`,
+      );
+    }
     const [repeats = 1] = lengths;
     let isFirst = true;
 
@@ -74,13 +82,10 @@ export function buildArguments(written: Argument[], scope: Scope, allowDash: str
   function guarded(argument: string, opening: Template): string {
     if (argument.includes("\0")) throw new ToolError("An argument cannot hold a NUL character.");
     if (!argument.startsWith("-") || optionsHaveEnded) return argument;
-    const name = opening
-      .filter(isCallers)
-      .map(nameOf)
-      .find((input) => !allowDash.includes(input));
-    if (name === undefined) return argument;
-    throw new ToolError(
-      `${name}: got "${clip(argument, 60)}"; it cannot open with "-", because the program would read it as an option. Send another value. Only the server's author can allow this one, with allowDash.`,
+    const given = opening.filter(isCallers).find((reference) => !allowDash.includes(nameOf(reference)));
+    if (!given) return argument;
+    throw new Fault(
+      say`${callersNameOf(given)}: got "${clip(argument, 60)}"; it cannot open with "-", because the program would read it as an option. Send another value.${forAuthor(" Only the server's author can allow this one, with allowDash.")}`,
     );
   }
 

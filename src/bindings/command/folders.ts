@@ -1,6 +1,7 @@
-import { ToolError } from "../../api/errors.js";
-import { isCallers, nameOf, type Reference, type Template } from "../../manifest/template.js";
+import { Fault } from "../../app/fault.js";
+import { callersNameOf, isCallers, type Reference, type Template } from "../../manifest/template.js";
 import { clip } from "../../util/text.js";
+import { say } from "../../util/words.js";
 
 /**
  * Refuses a caller's value that would lead out of the folder which the author wrote before it. Its neighbours are read
@@ -14,8 +15,8 @@ export function assertInFolder(template: Template, textOf: (reference: Reference
     const text = texts[index] ?? "";
     if (!isCallers(part)) hasFolder ||= /[/\\]/.test(text);
     else if (hasFolder && touchesParent(whole, start, start + text.length)) {
-      throw new ToolError(
-        `${nameOf(part)}: got "${clip(text, 60)}"; it cannot make a ".." step, because that leads out of its folder. Send a path inside the folder.`,
+      throw new Fault(
+        say`${callersNameOf(part)}: got "${clip(text, 60)}"; it cannot make a ".." step, because that leads out of its folder. Send a path inside the folder.`,
       );
     }
     start += text.length;

@@ -11,6 +11,7 @@ import type { NoteWrite } from "../../app/effects/door.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, pick } from "../../util/json.js";
 import { readUpTo } from "../../util/streams.js";
+import { serverFault } from "../../util/words.js";
 import { overflowError } from "../overflow.js";
 import { endGroup, HAS_GROUPS, startGroup } from "./groups.js";
 
@@ -61,8 +62,8 @@ export function findProgram(root: string, program: string): string {
     path: searchPath(root),
     nothrow: true,
   });
-  if (found === null)
-    throw new UpstreamError(`The program "${program}" was not found, or cannot be run. Install it, or give its path.`);
+  const cause = `The program "${program}" was not found, or cannot be run.`;
+  if (found === null) throw new UpstreamError(serverFault(cause, `${cause} Install it, or give its path.`));
   return found;
 }
 
@@ -70,7 +71,12 @@ export function findProgram(root: string, program: string): string {
 export function findFolder(root: string, cwd = "."): string {
   const folder = resolve(root, cwd);
   if (statSync(folder, { throwIfNoEntry: false })?.isDirectory()) return folder;
-  throw new UpstreamError(`There is no folder ${folder} to run the program in (cwd).`);
+  throw new UpstreamError(
+    serverFault(
+      "The program's working folder is missing.",
+      `There is no folder ${folder} to run the program in (cwd).`,
+    ),
+  );
 }
 
 async function endPipesOnceSilent(stdout: Socket, stderr: Readable): Promise<void> {

@@ -3,12 +3,14 @@
 import { existsSync, type Stats, statSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { NotFoundError, ToolError } from "../../api/errors.js";
+import { NotFoundError } from "../../api/errors.js";
+import { Fault } from "../../app/fault.js";
 import type { ProjectPaths } from "../../manifest/types.js";
 import { codeOf } from "../../util/errors.js";
 import { toList } from "../../util/json.js";
 import { clip } from "../../util/text.js";
 import { formatBytes } from "../../util/units.js";
+import { forAuthor, say } from "../../util/words.js";
 
 const POLL_MS = 1000;
 
@@ -31,7 +33,9 @@ export function envFileTest({ root, dotenv }: ProjectPaths): (stats: Stats) => b
 
 export function assertSize(path: string, { size }: Stats, limit: number): void {
   if (size > limit)
-    throw new ToolError(`"${path}" has ${formatBytes(size)}, over limits.response (${formatBytes(limit)}).`);
+    throw new Fault(
+      say`"${path}" has ${formatBytes(size)}, over ${forAuthor("limits.response", "the most that can be read")} (${formatBytes(limit)}).`,
+    );
 }
 
 /** A link's target is watched too, so a change is told only if the file may be read, or could be before. */

@@ -2,10 +2,11 @@ import type { Connection, Secrets, SourceContext } from "../../app/binding.js";
 import type { Requester } from "../../app/call.js";
 import type { Redactor } from "../../app/redact.js";
 import { fillIfComplete, fillMembers, lookUp, referencesIn, type Scope } from "../../manifest/template.js";
-import { messageOf, UpstreamError } from "../../util/errors.js";
+import { messageOf, UpstreamError, wordsOf } from "../../util/errors.js";
 import { type Dict, omit } from "../../util/json.js";
 import { clip } from "../../util/text.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
+import { forAuthor, mapWords, say } from "../../util/words.js";
 import { basicAuthorization, headersOfUrl } from "./basic.js";
 import { Credentials } from "./credentials.js";
 import { Echoes } from "./echoes.js";
@@ -78,7 +79,7 @@ export class HttpClient implements Connection {
     const echoes = Echoes.of(caller.secrets);
     const reply = await this.#sendWith(tokens, { ...request, headers }, terms).catch((error) => {
       throw echoes?.redactor.finds(messageOf(error))
-        ? new UpstreamError(echoes.redactor.text(messageOf(error)))
+        ? new UpstreamError(mapWords(wordsOf(error), (text) => echoes.redactor.text(text)))
         : error;
     });
     return echoes?.reply(reply) ?? reply;
@@ -113,8 +114,9 @@ export class HttpClient implements Connection {
     };
     const reply = await send({ url, method, headers, body }, terms, sendUntilTaken).catch((error) => {
       // A failure may quote an address that the API redirected to.
-      if (!tokens?.redactor?.finds(messageOf(error))) throw error;
-      throw new UpstreamError(tokens.redactor.text(messageOf(error)));
+      const redactor = tokens?.redactor;
+      if (!redactor?.finds(messageOf(error))) throw error;
+      throw new UpstreamError(mapWords(wordsOf(error), (text) => redactor.text(text)));
     });
     // The reply may repeat the token, which other calls may have replaced many times since it was sent.
     if (token) tokens?.keepSecret(token);
@@ -130,7 +132,7 @@ export class HttpClient implements Connection {
     const hidesDots = /(^|\/|%2f|%5c)(\.|%2e){2}($|\/|;|%2f|%5c)/i.test(url.pathname);
     if (url.origin !== base.origin || !`${url.pathname}/`.startsWith(base.pathname) || hidesDots)
       throw new UpstreamError(
-        `"${clip(isWhole ? quotable(address) : address, 200)}" leads outside the source's base URL.`,
+        say`"${clip(isWhole ? quotable(address) : address, 200)}" leads outside ${forAuthor("the source's base URL", "the part of the API that this server may use")}.`,
       );
     return { path: url.pathname.slice(base.pathname.length), query: url.search.slice(1) };
   }

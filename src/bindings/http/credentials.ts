@@ -1,13 +1,14 @@
 import { randomUUID } from "node:crypto";
-import { ToolError } from "../../api/errors.js";
 import type { SourceContext } from "../../app/binding.js";
 import type { Requester } from "../../app/call.js";
 import { type CallerHeaders, fillCallerHeaders } from "../../app/caller-headers.js";
 import { tokenOf } from "../../app/caller-token.js";
+import { Fault } from "../../app/fault.js";
 import { fillIfComplete, fillMembers, lookUp, nameOf, referencesIn } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, omit, pick } from "../../util/json.js";
 import type { Fetch } from "../../util/proxied-fetch.js";
+import { forAuthor, say, serverFault } from "../../util/words.js";
 import { PerCaller } from "../per-caller.js";
 import { callerHeadersOf, type SourceHeaders } from "./headers-spec.js";
 import { PersonTokens } from "./login/person.js";
@@ -22,12 +23,15 @@ const MOST_CALLERS = 1000;
 
 /** The token that a request came with. It throws if there is none that may be traded. */
 export function tokenToTrade({ caller, job }: Requester = {}): string {
-  const opening = "This source acts as the caller, by trading the token that they signed in with";
+  const opening = say`This ${forAuthor("source", "call")} acts as the caller, by trading the token that they signed in with`;
   // A job that waits in memory still has the caller that queued it, but must behave as one from Redis does.
-  if (job) throw new ToolError(`${opening}. That token is never stored, so a task cannot use the source.`);
+  if (job)
+    throw new Fault(
+      say`${opening}. That token is never stored, so a task cannot use ${forAuthor("the source", "it")}.`,
+    );
   const token = tokenOf(caller);
   if (token !== undefined) return token;
-  throw new ToolError(`${opening}, and this call has none. Sign in over HTTP with the issuer's token, not a key.`);
+  throw new Fault(say`${opening}, and this call has none. Sign in over HTTP with the issuer's token, not a key.`);
 }
 
 /** What a request to a source carries: its TLS files, and access tokens of the server, the caller or the person. */
@@ -96,6 +100,11 @@ export class Credentials {
     const { scope, secrets } = this.context;
     if (this.#settings) return new Tokens(this.#settings, secrets, this.#fetchToken, subject);
     const unset = referencesIn(this.source.oauth).filter((reference) => lookUp(reference, scope) === undefined);
-    throw new UpstreamError(`The caller's token cannot be traded until ${unset.map(nameOf).join(" and ")} is set.`);
+    throw new UpstreamError(
+      serverFault(
+        "The server is not set up to act as the caller.",
+        `The caller's token cannot be traded until ${unset.map(nameOf).join(" and ")} is set.`,
+      ),
+    );
   }
 }

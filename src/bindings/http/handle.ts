@@ -6,12 +6,13 @@ import type { SourceUse } from "../../app/binding.js";
 import { UpstreamError } from "../../util/errors.js";
 import { BODILESS } from "../../util/proxied-fetch.js";
 import { clip } from "../../util/text.js";
+import { forAuthor, say } from "../../util/words.js";
 import type { HttpClient } from "./client.js";
 import { exchange } from "./exchange.js";
 import type { Reply } from "./send.js";
 
 const SAFE_METHODS = ["GET", "HEAD", "OPTIONS"];
-const CUT = "The body of the API's error was cut short, or is over limits.response.";
+const CUT = say`The body of the API's error was cut short, or is ${forAuthor("over limits.response", "too large")}.`;
 /** `encodeURIComponent` leaves dots alone, so an id of `..` would turn `/projects/ID/issues` into `/issues`. */
 const DOT_SEGMENT = /^[^?#]*[/\\](\.|%2e){1,2}($|[/\\?#])/i;
 

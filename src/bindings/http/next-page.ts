@@ -1,6 +1,6 @@
 // The ways in which APIs lead from one page of a list to the next.
 
-import { ToolError } from "../../api/errors.js";
+import { Fault } from "../../app/fault.js";
 import type { Start } from "../../app/value/facts.js";
 import { isCallers, referencesIn } from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
@@ -8,6 +8,7 @@ import { type Dict, isObject, omit, own, pick, valueAt } from "../../util/json.j
 import { exactJson, parseExactJson } from "../../util/numbers.js";
 import { asText } from "../../util/text.js";
 import { withoutCredentials } from "../../util/url-credentials.js";
+import { serverFault } from "../../util/words.js";
 import { isBlank, nearMissIn, readPath } from "./body-path.js";
 import type { Amend, HttpRequest } from "./request.js";
 import type { Reply } from "./send.js";
@@ -55,7 +56,12 @@ function nextReader(path: string): (page: Page) => unknown {
     const miss = hasFound ? undefined : nearMissIn(body, path);
     if (!miss) return value;
     const fix = `Correct the path or, if it is right, write it as not_null(${path}).`;
-    throw new ToolError(`The API's answer has no "${miss.key}" (pages.next), but it has "${miss.meant}". ${fix}`);
+    throw new Fault(
+      serverFault(
+        `The API's answer has no "${miss.key}" to lead to its next page.`,
+        `The API's answer has no "${miss.key}" (pages.next), but it has "${miss.meant}". ${fix}`,
+      ),
+    );
   };
 }
 

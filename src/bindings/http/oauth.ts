@@ -1,13 +1,17 @@
 import type { Secrets } from "../../app/binding.js";
 import { Redactor } from "../../app/redact.js";
-import { messageOf, UpstreamError } from "../../util/errors.js";
+import { UpstreamError, wordsOf } from "../../util/errors.js";
 import { type Dict, mapValues } from "../../util/json.js";
 import { type Place, requestGrant } from "../../util/oauth-client.js";
 import type { Fetch } from "../../util/proxied-fetch.js";
 import { asText, clip } from "../../util/text.js";
 import { untilAborted } from "../../util/until-aborted.js";
 import { hasCredentials } from "../../util/url-credentials.js";
+import { mapWords, say, serverFault } from "../../util/words.js";
 import type { OAuth } from "./oauth-spec.js";
+
+const badUrl = (detail: string) =>
+  new UpstreamError(serverFault("The address at which the server signs in to the API is invalid.", detail));
 
 const LIMITS = { milliseconds: 30_000, maxBytes: 2 ** 20 };
 const ACCESS_TOKEN = "urn:ietf:params:oauth:token-type:access_token";
@@ -49,8 +53,8 @@ function grantOf({ grant, scope, audience, resource }: OAuth, subject?: string):
 function checkTokenUrl(url: string): void {
   const isHttp = /^https?:/i.test(url) && URL.canParse(url);
   if (isHttp ? hasCredentials(url) : url.includes("@"))
-    throw new UpstreamError("oauth.tokenUrl cannot hold a user name or password. Use clientId and clientSecret.");
-  if (!isHttp) throw new UpstreamError(`oauth.tokenUrl "${url}" is not an http or https URL.`);
+    throw badUrl("oauth.tokenUrl cannot hold a user name or password. Use clientId and clientSecret.");
+  if (!isHttp) throw badUrl(`oauth.tokenUrl "${url}" is not an http or https URL.`);
 }
 
 /** Follows the redirects that keep a POST, within the origin, since the request holds secrets. */
@@ -135,7 +139,9 @@ export class Tokens implements TokenSource {
     const server = { issuer: tokenUrl, token_endpoint: tokenUrl };
     const client = { ...this.settings, ...LIMITS, clientSecret, server, place, fetch: redirecting(this.fetch) };
     const { status, body } = await requestGrant(client, ...grantOf(this.settings, this.#subject)).catch((error) => {
-      throw new UpstreamError(`The OAuth token request failed: ${this.#withoutSecrets(messageOf(error))}`);
+      throw new UpstreamError(
+        say`The OAuth token request failed: ${mapWords(wordsOf(error), (text) => this.#withoutSecrets(text))}`,
+      );
     });
 
     const token = body.access_token;

@@ -65,16 +65,18 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
     // Some APIs write an empty list as null, or answer with nothing. A missing key may be a mistake or an error.
     const isNull = body === null || (isObject(body) && valueAt(body, pages.items?.split(".") ?? []) === null);
     if (isNull || (isObject(body) && Object.keys(body).length === 0)) return { reply, body, items: [] };
-    const summary = `The API's answer has no list${pages.items ? ` at ${pages.items}` : ""} (pages.items)`;
+    const summary = say`The API's answer has no list${pages.items ? ` at ${pages.items}` : ""}${setBy("pages.items")}`;
     const said = clip(secrets.text(reply.bytes.toString()), 300);
-    throw new UpstreamError(`${summary}: ${said}`, { summary });
+    throw new UpstreamError(say`${summary}: ${said}`, { summary });
   }
 
   function hasMore({ body }: Page): boolean | undefined {
     if (pages.hasMore === undefined || body === null) return undefined;
     const more = readPath(body, pages.hasMore);
     if (typeof more === "boolean") return more;
-    throw new UpstreamError(`The API's answer has neither true nor false at ${pages.hasMore} (pages.hasMore).`);
+    throw new UpstreamError(
+      say`The API's answer has neither true nor false at ${pages.hasMore}${setBy("pages.hasMore")}.`,
+    );
   }
 
   /** Adds to `items`. Returns why it stopped, in brackets, unless that was the end of the list. */

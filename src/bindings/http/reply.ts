@@ -11,6 +11,7 @@ import { type Dict, own, parseJson } from "../../util/json.js";
 import { decode, encodingOf, Media } from "../../util/media.js";
 import { parseExactJson } from "../../util/numbers.js";
 import { clip, plural } from "../../util/text.js";
+import { forAuthor, say } from "../../util/words.js";
 import { quotaResetOf } from "./retry.js";
 import type { Reply } from "./send.js";
 import type { HttpSpec } from "./spec.js";
@@ -90,7 +91,9 @@ export function valueIn(reply: Reply): Value {
 export function notTextError(reply: Reply): UpstreamError {
   const { mimeType = "with no type", charset = "UTF-8" } = typeOf(reply);
   const cause = `The API's answer (${mimeType}) is not text in ${clip(charset, 40)}, so it cannot be read as data.`;
-  return new UpstreamError(`${cause} Have the API declare its charset, or decode the bytes in a handler.`);
+  return new UpstreamError(
+    say`${cause}${forAuthor(" Have the API declare its charset, or decode the bytes in a handler.")}`,
+  );
 }
 
 export const isLabelledJson = (reply: Reply) => /[/+]json$/.test(typeOf(reply).mimeType ?? "");

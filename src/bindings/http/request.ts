@@ -1,11 +1,12 @@
 import { FormData } from "undici";
 import { ToolError } from "../../api/errors.js";
+import { Fault } from "../../app/fault.js";
 import {
+  callersNameOf,
   compileData,
   fillIfComplete,
   isCallers,
   lookUp,
-  nameOf,
   parseTemplate,
   type Scope,
 } from "../../manifest/template.js";
@@ -13,6 +14,7 @@ import type { SchemaObject } from "../../schema/walk.js";
 import { type Dict, isObject, mapValues, membersOf, own, toList, valueAt } from "../../util/json.js";
 import { exactJson } from "../../util/numbers.js";
 import { asText, isBase64 } from "../../util/text.js";
+import { say } from "../../util/words.js";
 import { integerMarker } from "./integers.js";
 import { type FilePart, type HttpSourceSpec, type HttpSpec, isFilePart, targetOf } from "./spec.js";
 
@@ -94,7 +96,7 @@ function fillPath(path: string, scope: Scope): string {
       .map((item) => encodeText(asText(item)))
       .join(",");
     if (!filled.includes("?") && /^\.{0,2}$/.test(value))
-      throw new ToolError(`${nameOf(part)} goes into a path, so it cannot be null, empty, "." or "..".`);
+      throw new Fault(say`${callersNameOf(part)} goes into a path, so it cannot be null, empty, "." or "..".`);
     filled += value;
   }
   return filled;

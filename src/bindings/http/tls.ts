@@ -9,8 +9,13 @@ import { codeOf, messageOf, UpstreamError } from "../../util/errors.js";
 import { type Dict, mapValues } from "../../util/json.js";
 import { proxiedAgent } from "../../util/proxied-agent.js";
 import { type Fetch, proxiedFetch } from "../../util/proxied-fetch.js";
+import { serverFault } from "../../util/words.js";
 
-const fault = (message: string) => Object.assign(new UpstreamError(message), { wasSent: false });
+const fault = (message: string) =>
+  Object.assign(
+    new UpstreamError(serverFault("The server's TLS certificates cannot be used, so nothing was sent.", message)),
+    { wasSent: false },
+  );
 
 function read(name: string, file: string): string {
   try {

@@ -1,5 +1,7 @@
-import { messageOf } from "../../util/errors.js";
+import { messageOf, wordsOf } from "../../util/errors.js";
 import { formatPath, type Path, parseJson, valueAt } from "../../util/json.js";
+import type { Words } from "../../util/words.js";
+import { perReader, type Reader, read } from "../../util/words.js";
 
 const MOST_LISTED = 5;
 
@@ -14,9 +16,18 @@ export function statusOf(error: unknown): number {
   return Number(isHttp ? valueAt(error, ["data", "status"]) : inWords);
 }
 
+/** The SDK quotes the `message` of an error of ours, which lacks the part for the author. */
+function messageFor(reader: Reader, error: unknown): string {
+  const message = read(wordsOf(error), reader);
+  const cause = wordsOf(error instanceof Error ? (error.cause ?? "") : "");
+  return typeof cause === "string" ? message : message.replace(cause.caller, () => cause[reader]);
+}
+
+export const describeFailure = (error: unknown, redact: (text: string) => string): Words =>
+  perReader((reader) => redact(summarize(error, messageFor(reader, error))));
+
 /** The SDK words a result that breaks the protocol as its validator's whole report, which can be pages of JSON. */
-export function describeFailure(error: unknown): string {
-  const message = messageOf(error);
+function summarize(error: unknown, message: string): string {
   const [, method, report = ""] = /^Invalid result for (\S+): (\[.*)$/s.exec(message) ?? [];
   const issues = parseJson(report);
   const status = statusOf(error);

@@ -20,6 +20,8 @@ import type { Fetch } from "../../util/proxied-fetch.js";
 import { LONGEST_TIMER } from "../../util/units.js";
 import { untilAborted } from "../../util/until-aborted.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
+import type { Words } from "../../util/words.js";
+import { say } from "../../util/words.js";
 import { findProgram, minimalEnvironment } from "../command/process.js";
 import { headersOfUrl } from "../http/basic.js";
 import { Echoes } from "../http/echoes.js";
@@ -90,9 +92,7 @@ export class Session {
         const needed = [error, error?.cause, error?.data?.cause].find((cause) => cause instanceof LoginNeeded);
         if (needed) throw needed;
         const where = spec.url === undefined ? "\nAnything that its program printed is in this server's log." : "";
-        throw new UpstreamError(
-          `The other server could not be reached: ${this.redact(describeFailure(error))}${where}`,
-        );
+        throw new UpstreamError(say`The other server could not be reached: ${this.describe(error)}${where}`);
       },
     );
     // Every call that waited may have given up by the time it fails.
@@ -162,6 +162,10 @@ export class Session {
     }
   }
 
+  describe(error: unknown): Words {
+    return describeFailure(error, (text) => this.redact(text));
+  }
+
   listTools(): Promise<Tool[]> {
     // With the list in its cache, the SDK would start to check the results of every later call.
     const options = { cacheMode: "bypass" } as const;
@@ -170,7 +174,7 @@ export class Session {
         if (cause instanceof LoginNeeded) throw cause;
         // A handler may log this error, and the SDK's own holds the answer as it came.
         const kept = this.echoes ? { name: "SdkHttpError", data: { status: statusOf(cause) } } : cause;
-        throw new UpstreamError(`The other server failed: ${this.redact(describeFailure(cause))}`, { cause: kept });
+        throw new UpstreamError(say`The other server failed: ${this.describe(cause)}`, { cause: kept });
       });
       this.#tools = tools;
       return tools;

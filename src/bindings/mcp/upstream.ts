@@ -9,13 +9,14 @@ import type { NoteWrite } from "../../app/effects/door.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, valueAt } from "../../util/json.js";
 import { untilAborted } from "../../util/until-aborted.js";
+import { say } from "../../util/words.js";
 import { HttpClient } from "../http/client.js";
 import { Credentials, tokenToTrade } from "../http/credentials.js";
 import type { Echoes } from "../http/echoes.js";
 import { logsIn } from "../http/oauth-spec.js";
 import { isRefusal } from "../http/status.js";
 import { PerCaller } from "../per-caller.js";
-import { describeFailure, statusOf } from "./describe-failure.js";
+import { statusOf } from "./describe-failure.js";
 import { answerOverflow, type McpSourceSpec, Session } from "./session.js";
 
 export type { McpSourceSpec };
@@ -52,9 +53,9 @@ function withoutEchoes({ content, ...rest }: ToolResult, echoes: Echoes): ToolRe
 
 function failureOf(error: unknown, noteWrite: NoteWrite, session: Session): unknown {
   const isAnswer = error instanceof ProtocolError || isRefusal(statusOf(error));
-  const said = session.redact(describeFailure(error));
+  const said = session.describe(error);
   if (!isAnswer && valueAt(error, ["wasSent"]) !== false) noteWrite("unknown");
-  return isToolError(error) ? error : new UpstreamError(`The other server failed: ${said}`);
+  return isToolError(error) ? error : new UpstreamError(say`The other server failed: ${said}`);
 }
 
 /** The protocol has a client name the server that a login is for. */

@@ -8,9 +8,9 @@ import { selector } from "../../app/stages/select.js";
 import { readingsIn, refuseUnflagged, type Start } from "../../app/value/facts.js";
 import { data } from "../../app/value/value.js";
 import { maskedEntryOf } from "../../app/value/withhold.js";
-import { fillText, lookUp, parseTemplate, type Scope } from "../../manifest/template.js";
+import { fillText, lookUp, nameOf, parseTemplate, type Scope } from "../../manifest/template.js";
 import { wordsOf } from "../../util/errors.js";
-import { mapWords, say, setBy } from "../../util/words.js";
+import { forAuthor, mapWords, say, serverFault, setBy } from "../../util/words.js";
 import type { Database } from "./database.js";
 import type { Query, Rows } from "./dialect.js";
 import { fillIdentifiers, isIdentifier } from "./identifiers.js";
@@ -78,7 +78,9 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
     const caller = call.requester.caller?.id;
     const scope = scopeOf(input, context, call);
     const list = items.find((reference) => Array.isArray(lookUp(reference, scope)));
-    if (list) throw new ToolError(listMessage(list.text));
+    if (list?.path[0] === "input")
+      throw new Fault(forAuthor(listMessage(list.text), `${nameOf(list)}: got a list; expected one value.`));
+    if (list) throw new Fault(serverFault("The query cannot take a list there.", listMessage(list.text)));
     const [database, transaction] = [await door.open<Database>(source), transactionOf(call, source)];
     const filled = adHoc
       ? { pieces: [fillText(adHoc, scope)], values: [] }
@@ -88,8 +90,11 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
     const query = { ...filled, ...bounds, ...(start && windowAt(start)), instants, write, settings };
     const masked = adHoc && maskedEntryOf(call);
     if (masked)
-      throw new ToolError(
-        `"${entry.name}" runs a caller's own statement, which could get past the mask of "${masked.name}" with an alias. Call it from an entry with no mask.`,
+      throw new Fault(
+        serverFault(
+          "A caller's own statement cannot run here, because it could get past a mask.",
+          `"${entry.name}" runs a caller's own statement, which could get past the mask of "${masked.name}" with an alias. Call it from an entry with no mask.`,
+        ),
       );
     const check = isUndoable ? (rows: Rows) => checkWrite(rows, scope) : undefined;
 

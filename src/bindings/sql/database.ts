@@ -1,6 +1,6 @@
 import { isToolError } from "../../api/errors.js";
 import type { Connection } from "../../app/binding.js";
-import { InDoubtError, ProbeError, UpstreamError } from "../../util/errors.js";
+import { InDoubtError, messageOf, ProbeError, UpstreamError, wordsOf } from "../../util/errors.js";
 import {
   type Driver,
   type Query,
@@ -30,8 +30,8 @@ function readerOf(session: Pick<Session, "run">, settings?: Query["settings"]): 
 function asFailure(error: unknown): unknown {
   if (!(error instanceof InDoubtError))
     return error instanceof UpstreamError || isToolError(error) ? error : queryError(error);
-  const { message, summary } = queryError(error.cause);
-  return new InDoubtError(message, { summary });
+  const failure = queryError(error.cause);
+  return new InDoubtError(wordsOf(failure), { summary: failure.summary });
 }
 
 /** An opened `sql` source, of any dialect. */
@@ -98,7 +98,7 @@ export class Database implements Connection, Runner {
     await this.withSession(signal, (session) => readerOf(session, settings)(this.driver.probe)).catch((error) => {
       if (!(error instanceof UnguardedError)) throw error;
       const hint = "Until then, every statement with these `settings` is refused.";
-      throw new ProbeError({ code: "unguarded-rows", message: error.message, hint });
+      throw new ProbeError({ code: "unguarded-rows", message: messageOf(error), hint });
     });
   }
 

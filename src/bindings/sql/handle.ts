@@ -4,9 +4,10 @@ import type { Queryable, QueryResult } from "../../api/sources.js";
 import type { SourceUse } from "../../app/binding.js";
 import { inTransaction, knownTransactions, roundOf } from "../../app/effects/frame.js";
 import { data } from "../../app/value/value.js";
-import { UpstreamError } from "../../util/errors.js";
+import { messageOf, UpstreamError, wordsOf } from "../../util/errors.js";
 import { own, valueAt } from "../../util/json.js";
 import { clip } from "../../util/text.js";
+import { forAuthor, joined } from "../../util/words.js";
 import type { Database } from "./database.js";
 import { statementOf } from "./handler-statement.js";
 import { rowsBody, type SqlTransaction, sqlRequest, transact, transactionOf } from "./request.js";
@@ -23,8 +24,9 @@ export async function query(use: SourceUse<Database>, args: unknown[], bound?: S
   // Only the handler that opened a transaction may write in it.
   if (transaction?.owner === call) return transaction.track(runStatement(use, args, transaction, true));
   return runStatement(use, args, transaction, false).catch((error) => {
-    if (!(error instanceof UpstreamError && /readonly database|read[- ]only/i.test(error.message))) throw error;
-    throw new UpstreamError(`${error.message}\nA handler can write only inside sources.${name}.transaction(…).`, error);
+    if (!(error instanceof UpstreamError && /readonly database|read[- ]only/i.test(messageOf(error)))) throw error;
+    const fix = forAuthor(`A handler can write only inside sources.${name}.transaction(…).`);
+    throw new UpstreamError(joined([wordsOf(error), fix], "\n"), error);
   });
 }
 

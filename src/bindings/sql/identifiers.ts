@@ -1,7 +1,8 @@
-import { ToolError } from "../../api/errors.js";
-import { nameOf, type Reference } from "../../manifest/template.js";
+import { Fault } from "../../app/fault.js";
+import { callersNameOf, nameOf, type Reference } from "../../manifest/template.js";
 import { toList } from "../../util/json.js";
 import { asText, clip } from "../../util/text.js";
+import { say } from "../../util/words.js";
 import type { Filled, Statement } from "./statement.js";
 
 /** Anything that could end a quote or a comment in either dialect. A name without these cannot inject SQL. */
@@ -12,8 +13,8 @@ export const isIdentifier = (reference: Reference, identifiers: string[]) => ide
 function quoted(reference: Reference, value: unknown, quote: string): string {
   const names = toList(value);
   if (names.length === 0 || names.some((name) => typeof name !== "string" || name === "" || UNSAFE.test(name))) {
-    throw new ToolError(
-      `${nameOf(reference)}: got ${clip(asText([value]).slice(1, -1), 60)}; expected the name of a table or a column, with no quote, bracket, \\ or $.`,
+    throw new Fault(
+      say`${callersNameOf(reference)}: got ${clip(asText([value]).slice(1, -1), 60)}; expected the name of a table or a column, with no quote, bracket, \\ or $.`,
     );
   }
   return names.map((name) => quote + name + quote).join(", ");

@@ -1,9 +1,20 @@
-import { ToolError } from "../../api/errors.js";
-import { fillIfComplete, fillText, isCallers, lookUp, parseTemplate, type Scope } from "../../manifest/template.js";
+import { Fault } from "../../app/fault.js";
+import {
+  callersNameOf,
+  fillIfComplete,
+  fillText,
+  isCallers,
+  lookUp,
+  nameOf,
+  parseTemplate,
+  type Scope,
+} from "../../manifest/template.js";
 import { UpstreamError } from "../../util/errors.js";
 import { type Dict, mapValues, membersOf } from "../../util/json.js";
+import { forAuthor, say, serverFault } from "../../util/words.js";
 import type { Dialect } from "./dialect.js";
 import { unsupportedKey } from "./dialects.js";
+import { BADLY_SET_UP } from "./errors.js";
 
 /** Gives a statement's settings: those of its source, with the entry's own on top. */
 export type SettingsFor = (scope: Scope, own?: Dict<string>) => Dict<string>;
@@ -17,13 +28,16 @@ function fill(text: string, name: string, scope: Scope): string {
   if (!missing) return fillText(template, scope);
   const isClaim = missing.path[0] === "user";
   const lack = !isClaim ? "it is empty" : scope.user ? "this caller's token has no such claim" : "nobody has signed in";
-  throw new ToolError(`The database setting ${name} needs ${missing.text}, and ${lack}.`);
+  const needed = isClaim ? `the claim "${nameOf(missing)}"` : callersNameOf(missing);
+  throw new Fault(
+    say`${forAuthor(`The database setting ${name} needs ${missing.text}`, say`This call needs ${needed}`)}, and ${lack}.`,
+  );
 }
 
 export function settingsFiller(dialect: Dialect, shared?: Dict<string>): SettingsFor {
   return (scope, own) => {
     const fault = own && unsupportedKey(dialect, { settings: own });
-    if (fault) throw new UpstreamError(`${fault.message}.`);
+    if (fault) throw new UpstreamError(serverFault(BADLY_SET_UP, `${fault.message}.`));
     return mapValues({ ...shared, ...own }, (text, name) => fill(text, name, scope));
   };
 }

@@ -1,6 +1,8 @@
 import { MAY_HAVE_RUN, type Writes } from "../../app/effects/writes.js";
 import type { Action } from "../../manifest/types.js";
 import type { Effect } from "../../util/errors.js";
+import type { Words } from "../../util/words.js";
+import { forAuthor, joined, say } from "../../util/words.js";
 
 interface Step {
   name: string;
@@ -11,6 +13,7 @@ export interface Progress {
   /** The tool's name, if another tool called it. The error then shows the steps of both. */
   nestedTool?: string;
   middlewareWrote: boolean;
+  count: number;
   /** The steps that have ended well. */
   done: Step[];
   /** The step that is running. It is absent while the transaction begins or commits. */
@@ -26,25 +29,36 @@ export interface Progress {
 const names = (steps: Step[]) =>
   `${steps.length > 1 ? "steps" : "step"} ${steps.map(({ name }) => `"${name}"`).join(", ")}`;
 
-/** Says which step failed, and which changes stay. `effect` is that of the whole call. */
-export function explain(progress: Progress, effect: Effect | undefined): string {
-  const { nestedTool, done, current, transaction, joined, isCutShort } = progress;
-  const isUndone = ({ traits: { source } }: Action) =>
-    source !== undefined && [transaction, ...joined].includes(source);
+/** Says which step failed, and which changes stay. Only the author knows steps and sources by name. `effect` is that of the whole call. */
+export function explain(progress: Progress, effect: Effect | undefined): Words {
+  const { nestedTool, count, done, current, transaction, joined: outer, isCutShort } = progress;
+  const isUndone = ({ traits: { source } }: Action) => source !== undefined && [transaction, ...outer].includes(source);
   const kept = done.filter(({ action }) => !action.isReadOnly && !isUndone(action));
   const own = current?.writes.effect;
-  const sentences: string[] = [];
-  if (current) sentences.push(`The ${names([current])}${nestedTool ? ` of "${nestedTool}"` : ""} failed.`);
+  const sentences: Words[] = [];
+  const database = forAuthor(`"${transaction}"`, "the database");
+  if (current) {
+    const step = forAuthor(
+      `The ${names([current])}${nestedTool ? ` of "${nestedTool}"` : ""}`,
+      `${nestedTool ? "Within a part of this call, step" : "Step"} ${done.length + 1} of ${count}`,
+    );
+    sentences.push(say`${step} failed.`);
+  }
   if (own === "unknown" && isCutShort) sentences.push("It may have run, so check what it changed.");
   if (own === "ran")
     sentences.push("Part of its work was already done. If that changed anything elsewhere, it stays changed.");
   if (transaction && !current && done.length > 0 && effect === "unknown")
-    sentences.push(`The changes to "${transaction}" may have been committed.`);
-  else if (transaction) sentences.push(`All changes to "${transaction}" were rolled back.`);
+    sentences.push(say`The changes to ${database} may have been committed.`);
+  else if (transaction) sentences.push(say`All changes to ${database} were rolled back.`);
   if (kept.length > 0)
-    sentences.push(`If the ${names(kept)} changed anything${transaction ? " elsewhere" : ""}, it stays changed.`);
-  else if (done.length > 0 && !transaction && joined.length === 0)
+    sentences.push(
+      say`If ${forAuthor(`the ${names(kept)}`, "an earlier step")} changed anything${transaction ? " elsewhere" : ""}, it stays changed.`,
+    );
+  else if (done.length > 0 && !transaction && outer.length === 0)
     sentences.push("No step before it had changed anything.");
-  if (progress.middlewareWrote) sentences.push("If middleware changed anything before the steps, it stays changed.");
-  return `${effect === "unknown" && !isCutShort && !nestedTool ? `${MAY_HAVE_RUN}\n` : ""}${sentences.join(" ")}`;
+  if (progress.middlewareWrote)
+    sentences.push(
+      say`If ${forAuthor("middleware", "the server")} changed anything before the steps, it stays changed.`,
+    );
+  return say`${effect === "unknown" && !isCutShort && !nestedTool ? `${MAY_HAVE_RUN}\n` : ""}${joined(sentences, " ")}`;
 }

@@ -60,6 +60,7 @@ export async function stepsHandler(bound: BindContext<Connection>): Promise<Hand
     const progress: Progress = {
       nestedTool: call.parent && bound.entry.name,
       middlewareWrote: bound.entry.middleware !== undefined && call.writes.effect !== undefined,
+      count: plan.length,
       done: [],
       transaction: source,
       joined: Object.keys(transactionsOf(call) ?? {}),

@@ -1,10 +1,9 @@
-import { ProtocolError, RPC } from "../../api/errors.js";
 import type { Call, Requester } from "../../app/call.js";
 import { journalOf, roundOf } from "../../app/effects/frame.js";
 import type { ExtensionContext } from "../../app/extension.js";
 import type { Answer } from "../../app/outcome.js";
 import { type Entry, isReadOnly } from "../../manifest/types.js";
-import { STOPPED } from "../../mcp/message.js";
+import { stopError } from "../../mcp/message.js";
 import { within } from "../../util/within.js";
 import { taskSettings } from "./settings.js";
 import { type Step, stepOf, type Task } from "./task.js";
@@ -96,7 +95,7 @@ export class Run {
     if (this.hasEnded) return false;
     this.#isCutOff = true;
     const deadline = this.#call?.deadline;
-    if (deadline) deadline.end(new ProtocolError(RPC.internalError, STOPPED));
+    if (deadline) deadline.end(stopError());
     else this.#drop("cut off");
     return true;
   }

@@ -47,7 +47,7 @@ function afterRun(task: Task, ending: Exclude<Ending, "lost">, run: Run): Partia
   const next = { step: task.step + 1, runner: undefined, deaths: undefined, mayHaveRun };
   if (ending === "cancelled") return cancelled;
   if (ending === "cut off" && (task.isCancelling || !isRepeatable(run.tool)))
-    return failed("The server stopped before this task ended (server.grace).", mayHaveRun);
+    return failed("The server stopped before this task ended.", mayHaveRun);
   if (ending === "cut off" || ending === "not begun") return task.isCancelling ? cancelled : next;
   if ("failure" in ending && task.deaths && mayHaveRun && !ending.message.includes(MAY_HAVE_RUN))
     return { status: "ended", outcome: { ...ending, message: `${ending.message}\n${MAY_HAVE_RUN}` } };

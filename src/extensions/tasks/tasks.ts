@@ -4,8 +4,10 @@ import { ProtocolError, RPC } from "../../api/errors.js";
 import type { Requester } from "../../app/call.js";
 import type { ExtensionContext } from "../../app/extension.js";
 import { isReadOnly } from "../../manifest/types.js";
-import { messageOf } from "../../util/errors.js";
+import { giveWords, messageOf } from "../../util/errors.js";
 import { type Dict, mapValues, own } from "../../util/json.js";
+import { plural } from "../../util/text.js";
+import { read, say, setBy } from "../../util/words.js";
 import { memoryStore } from "./memory-store.js";
 import { Runner } from "./runner.js";
 import { taskSettings } from "./settings.js";
@@ -68,8 +70,10 @@ export class Tasks {
       updatedAt: now,
       expiresAt: now + retention,
     };
-    if ((await reach(() => this.store.backlogOf(name))) >= most)
-      throw new ProtocolError(RPC.busy, `"${name}" already has ${most} tasks (limits.tasks). Try again later.`);
+    if ((await reach(() => this.store.backlogOf(name))) >= most) {
+      const words = say`"${name}" already has ${plural(most, "task")}${setBy("limits.tasks")}. Try again later.`;
+      throw giveWords(new ProtocolError(RPC.busy, read(words, "author")), words);
+    }
     // A command that timed out may still be carried out. So the call can fail only here, where nothing is queued yet.
     await reach(() => this.store.records.create(task));
     if (signal?.aborted) return (await this.cancel(task)) ?? task;

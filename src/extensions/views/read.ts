@@ -74,7 +74,11 @@ export function viewReader({ manifest, log }: ExtensionContext, catalog: Catalog
       return { result: withinSize({ contents }, server.limits.response) };
     } catch (error) {
       log(`the view of "${entry.name}" failed: ${messageOf(error)}`);
-      const cause = server.maskErrors || entry.maskErrors ? "The cause is in the server's log." : messageOf(error);
+      // The cause names the project's files.
+      const cause =
+        server.maskErrors || entry.maskErrors || !requester.via
+          ? "The cause is in the server's log."
+          : messageOf(error);
       return { failure: "failed", message: `The view of "${entry.name}" failed. ${cause}` };
     }
   };

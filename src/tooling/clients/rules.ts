@@ -1,5 +1,6 @@
 // The known limits of particular clients, which `toolsheet check` can warn about.
 
+import { isTold, MOST_INPUT_BYTES } from "../../schema/tell-bounds.js";
 import type { SchemaObject } from "../../schema/walk.js";
 import { toList } from "../../util/json.js";
 import { inputOf, type Rule, violation } from "./rule.js";
@@ -33,16 +34,9 @@ function hasRareSyntax(pattern: string): boolean {
   );
 }
 
-/**
- * Whether a model could do without a keyword. A number must appear in the description. Other values can be put in too
- * many ways to look for, so any description counts.
- */
+/** Whether a model could do without a keyword. These three can be put in too many ways to look for. */
 function isToldInWords(node: SchemaObject, keyword: string): boolean {
-  const [value, description] = [node[keyword], String(node.description ?? "")];
-  if (keyword === "minLength" && Number(value) <= 1) return true;
-  if (typeof value !== "number") return description !== "";
-  const numbers = description.replace(/(?<=\d),(?=\d{3})/g, "").match(/\d+(\.\d+)?/g) ?? [];
-  return numbers.map(Number).includes(Math.abs(value));
+  return ["pattern", "format", "uniqueItems"].includes(keyword) ? Boolean(node.description) : isTold(node, keyword);
 }
 
 export const RULES: Rule[] = [
@@ -156,7 +150,7 @@ export const RULES: Rule[] = [
     tool(listing) {
       const bytes = Buffer.byteLength(JSON.stringify(inputOf(listing)));
       return violation(
-        bytes > 5000,
+        bytes > MOST_INPUT_BYTES,
         ["input"],
         `a schema over 5,000 bytes loses its descriptions, and this has ${bytes}`,
       );

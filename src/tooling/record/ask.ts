@@ -46,7 +46,7 @@ export async function askSources(
   const faults: Diagnostic[] = [];
 
   function within<T>(name: string, milliseconds: number, work: (signal: AbortSignal) => Promise<T>): Promise<T> {
-    const deadline = new Deadline(name, milliseconds);
+    const deadline = new Deadline(`"${name}"`, milliseconds);
     return deadline.race(() => work(deadline.signal));
   }
   function note(name: string, place: Place, failure: typeof DOWN, error: unknown): void {

@@ -6,9 +6,10 @@ import type { AddressInfo } from "node:net";
 import * as oauth from "oauth4webapi";
 import { codeOf, messageOf, UpstreamError } from "../../../util/errors.js";
 import { untilAborted } from "../../../util/until-aborted.js";
+import { forAuthor, say } from "../../../util/words.js";
 import { isLoopbackRedirect } from "../oauth-spec.js";
 import type { Flow } from "./flow.js";
-import { type Issuer, printable } from "./issuer.js";
+import { badLogin, type Issuer, printable } from "./issuer.js";
 
 /** The page is plain text, so nothing that it quotes can be markup. */
 function show(response: ServerResponse, status: number, text: string): void {
@@ -24,15 +25,15 @@ function show(response: ServerResponse, status: number, text: string): void {
 /** Listens for the browser's return. With no port in `address`, it takes a free one. */
 async function listenAt(address: string) {
   if (!isLoopbackRedirect(address))
-    throw new UpstreamError(
-      "oauth.redirectUri must be an http URL on loopback, such as http://127.0.0.1:8400/callback.",
-    );
+    throw badLogin("oauth.redirectUri must be an http URL on loopback, such as http://127.0.0.1:8400/callback.");
   const url = new URL(address);
   const host = url.hostname === "localhost" ? "127.0.0.1" : url.hostname.replace(/[[\]]/g, "");
   const server = createServer().listen(Number(url.port), host);
   await once(server, "listening").catch((error) => {
     const why = codeOf(error) === "EADDRINUSE" ? "it is in use, perhaps by another login" : messageOf(error);
-    throw new UpstreamError(`A login cannot listen on ${url.host}: ${why}. End that, or change oauth.redirectUri.`);
+    throw new UpstreamError(
+      say`A login cannot listen on ${url.host}: ${why}. End that${forAuthor(", or change oauth.redirectUri")}.`,
+    );
   });
   // An issuer compares the address as text, so one that is complete is sent as it was written.
   const port = String((server.address() as AddressInfo).port);

@@ -2,7 +2,7 @@
 
 import type { AuthorizationServer } from "oauth4webapi";
 import { Redactor } from "../../../app/redact.js";
-import { messageOf, UpstreamError } from "../../../util/errors.js";
+import { messageOf, UpstreamError, wordsOf } from "../../../util/errors.js";
 import { type Dict, mapValues } from "../../../util/json.js";
 import { memoizeSuccess } from "../../../util/memoize.js";
 import {
@@ -18,6 +18,7 @@ import type { Fetch } from "../../../util/proxied-fetch.js";
 import { isSecureUrl } from "../../../util/secure-url.js";
 import { asText, clip } from "../../../util/text.js";
 import { hasCredentials, quotable } from "../../../util/url-credentials.js";
+import { mapWords, say, serverFault } from "../../../util/words.js";
 import { redirecting } from "../oauth.js";
 import { type OAuth, startKeyOf } from "../oauth-spec.js";
 
@@ -36,9 +37,12 @@ const FIELDS = {
 /** Text from outside, fit for a message or a terminal. */
 export const printable = (value: unknown) => clip(asText(value).replace(/\p{C}+/gu, " "), 500);
 
+export const badLogin = (detail: string) =>
+  new UpstreamError(serverFault("The login is not set up correctly.", detail));
+
 export function secureUrl(name: string, url: string): string {
-  if (!isSecureUrl(url)) throw new UpstreamError(`${name} must be an https URL, not "${printable(quotable(url))}".`);
-  if (hasCredentials(url)) throw new UpstreamError(`${name} cannot hold a user name or password.`);
+  if (!isSecureUrl(url)) throw badLogin(`${name} must be an https URL, not "${printable(quotable(url))}".`);
+  if (hasCredentials(url)) throw badLogin(`${name} cannot hold a user name or password.`);
   return url;
 }
 
@@ -67,7 +71,7 @@ export class Issuer {
       if (url)
         server[FIELDS[key]] = secureUrl(settings[key] ? `oauth.${key}` : `The issuer's ${FIELDS[key]}`, asText(url));
       else if (key !== "revocationUrl")
-        throw new UpstreamError(`The issuer publishes no ${FIELDS[key]}. Set oauth.${key}, or use another grant.`);
+        throw badLogin(`The issuer publishes no ${FIELDS[key]}. Set oauth.${key}, or use another grant.`);
     }
     return server as AuthorizationServer;
   });
@@ -110,7 +114,10 @@ export class Issuer {
     const client = { server: await this.metadata(), clientId, clientSecret, fetch: redirecting(this.fetch) };
     const send = (place: Place) =>
       request({ ...client, place, milliseconds: ANSWER_MS, maxBytes: MAX_BYTES }).catch((cause) => {
-        throw new UpstreamError(`The request to the issuer failed: ${redactor.text(messageOf(cause))}`, { cause });
+        throw new UpstreamError(
+          say`The request to the issuer failed: ${mapWords(wordsOf(cause), (text) => redactor.text(text))}`,
+          { cause },
+        );
       });
 
     let answer = await send(clientSecret ? this.#place : "body");

@@ -6,6 +6,8 @@ import type { ProjectPaths } from "../../../manifest/types.js";
 import { UpstreamError } from "../../../util/errors.js";
 import { toList } from "../../../util/json.js";
 import { isInside } from "../../../util/paths.js";
+import { serverFault } from "../../../util/words.js";
+import { BADLY_SET_UP } from "../errors.js";
 
 /** The real paths that a worker may open. */
 export interface Access {
@@ -35,11 +37,19 @@ export function accessOf(url: string, { root, dotenv }: ProjectPaths, named: str
   const paths = named.map((name) => {
     const path = resolve(root, name);
     if (!existsSync(path))
-      throw new UpstreamError(`The source's files name ${name}, which is not a file or a folder in ${root}.`);
+      throw new UpstreamError(
+        serverFault(
+          `The data file ${name} does not exist.`,
+          `The source's files name ${name}, which is not a file or a folder in ${root}.`,
+        ),
+      );
     const real = realpathSync(path);
     if (ENV_FILE.test(basename(real)) || guarded.some((secret) => isInside(real, secret))) {
       throw new UpstreamError(
-        `The source's files name ${name}, which would let a query read the project's .env. Name the data files, or move them to a folder such as data/.`,
+        serverFault(
+          BADLY_SET_UP,
+          `The source's files name ${name}, which would let a query read the project's .env. Name the data files, or move them to a folder such as data/.`,
+        ),
       );
     }
     return real;
@@ -49,6 +59,9 @@ export function accessOf(url: string, { root, dotenv }: ProjectPaths, named: str
   if (pathOf(url) === "") return { folders, files };
 
   const database = resolve(root, pathOf(url));
-  if (!existsSync(database)) throw new UpstreamError(`The DuckDB file ${database} does not exist.`);
+  if (!existsSync(database))
+    throw new UpstreamError(
+      serverFault("The database's file does not exist.", `The DuckDB file ${database} does not exist.`),
+    );
   return { database: realpathSync(database), folders, files };
 }

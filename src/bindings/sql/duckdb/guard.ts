@@ -2,6 +2,8 @@
 // transaction, and a statement's type does not tell: `with x as (copy … to …) select 1` is a SELECT.
 
 import type { DuckDBConnection } from "@duckdb/node-api";
+import { worded } from "../../../util/errors.js";
+import { forAuthor, say } from "../../../util/words.js";
 import { NEEDS_WRITE } from "../errors.js";
 import { hasSecondStatement } from "../statement.js";
 import { CSV_FUNCTION } from "./csv/reader.js";
@@ -27,7 +29,8 @@ export class Guard {
     const changes = this.#known.get(text) ?? (await this.#judge(connection, text));
     if (this.#known.size >= 500) this.#known.clear();
     if (text.length < 10_000) this.#known.set(text, changes);
-    if (!write && changes !== "nothing") throw new Error(`${NEEDS_WRITE}, and without that it is read-only`);
+    if (!write && changes !== "nothing")
+      throw worded(Error, say`${NEEDS_WRITE}${forAuthor(", and without that it is read-only")}`);
     return changes;
   }
 

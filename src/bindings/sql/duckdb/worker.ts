@@ -2,6 +2,7 @@
 
 import type { DuckDBConnection, DuckDBInstance } from "@duckdb/node-api";
 import { inDoubt, messageOf } from "../../../util/errors.js";
+import type { Reader } from "../../../util/words.js";
 import type { Query, Rows } from "../dialect.js";
 import { answerJobs, type Job, type Result } from "../worker/jobs.js";
 import type { Access } from "./access.js";
@@ -126,8 +127,8 @@ async function perform(job: Job): Promise<Result> {
   return undefined;
 }
 
-function explain(error: unknown): string {
-  return messageOf(error)
+function explain(message: string, reader: Reader): string {
+  return message
     .replace("Failed to extract statements: ", "")
     .replace(
       /^Catalog Error: Table with name "?(.*\.(xls[xmb]?|ods))"? does not exist.*|^.*\b(read_xlsx|excel extension)\b.*/is,
@@ -139,7 +140,7 @@ function explain(error: unknown): string {
     )
     .replace(
       " - file system operations are disabled by configuration",
-      ". A query can read only what the source's `files` names.",
+      `. A query can read only ${reader === "author" ? "what the source's `files` names" : "the data files that this server offers"}.`,
     );
 }
 

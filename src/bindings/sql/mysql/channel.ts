@@ -1,6 +1,8 @@
 // One connection's commands as promises, and the ways to stop them.
 
 import type { FieldPacket, PrepareStatementInfo, ResultSetHeader } from "mysql2";
+import { worded } from "../../../util/errors.js";
+import { say, setBy } from "../../../util/words.js";
 import type { Connected } from "./connect.js";
 import { parameterOf, readerOf } from "./values.js";
 
@@ -64,7 +66,9 @@ export class Channel {
     const count = (bytes: number) => {
       sinceRow += bytes;
       if (sinceRow > 2 * maxBytes + SLACK_BYTES)
-        void this.close(new OversizedError(`a row is far over the limit of ${maxBytes} bytes (limits.response)`));
+        void this.close(
+          worded(OversizedError, say`a row is far over the limit of ${maxBytes} bytes${setBy("limits.response")}`),
+        );
     };
     this.connected.wire.on("received", count);
     try {

@@ -1,6 +1,8 @@
 // Sorts statements by their first words. A read-only session still lets many through, such as `set`, `kill` and `flush`,
 // and many more commit the transaction that they are in. So each list names what is allowed.
 
+import { giveWords, worded } from "../../../util/errors.js";
+import { forAuthor, read, say } from "../../../util/words.js";
 import { NEEDS_WRITE, ONLY_QUERIES } from "../errors.js";
 
 const SELECTS = /^(\(|select|with|values|table) /;
@@ -11,7 +13,9 @@ const STAYS_IN_TRANSACTION = /^(do |set @ (?!@)|(create|drop) temporary table )/
 
 export class NeedsWriteError extends Error {
   constructor() {
-    super(`the session is read-only, and ${NEEDS_WRITE}`);
+    const words = say`${forAuthor("the session is read-only, and ")}${NEEDS_WRITE}`;
+    super(read(words, "author"));
+    giveWords(this, words);
   }
 }
 
@@ -38,7 +42,8 @@ export function checkAdHocRead(words: string[]): void {
 export function checkInTransaction(words: string[]): void {
   const setsAutocommit = words[0] === "set" && words.some((word) => word.includes("autocommit"));
   if (!setsAutocommit && (isPlain(words) || opens(words, STAYS_IN_TRANSACTION, /^call /))) return;
-  throw new Error(
-    `"${words[0]}" could make MySQL commit at once, so it cannot run in a transaction, with \`one\`, or in a test that rolls back`,
+  throw worded(
+    Error,
+    say`"${words[0] ?? ""}" could make MySQL commit at once, so it cannot run in a transaction${forAuthor(", with `one`, or in a test that rolls back")}`,
   );
 }

@@ -1,6 +1,7 @@
 import type { ResultSetHeader } from "mysql2";
 import type { StatementTypes } from "../../../manifest/infer/record.js";
-import { inDoubt, messageOf } from "../../../util/errors.js";
+import { inDoubt, worded, wordsOf } from "../../../util/errors.js";
+import { say } from "../../../util/words.js";
 import { type Link, type Query, type Rows, type SavepointVerb, UNBOUNDED } from "../dialect.js";
 import { MYSQL, MYSQL_WITHOUT_ESCAPES } from "../lexer.js";
 import { rowCountsIn } from "../row-counts.js";
@@ -230,7 +231,7 @@ export class MysqlLink implements Link {
         // The server has not undone a write that it only warned of.
         const isKept = error instanceof WrongResultError && !isSelect(words);
         if (!isKept && ((await this.#status()) ?? 0) & IN_TRANSACTION) throw error;
-        return lose(new Error(`${messageOf(error)}. The whole transaction was rolled back`));
+        return lose(worded(Error, say`${wordsOf(error)}. The whole transaction was rolled back`));
       });
     }
     // The procedure may have begun another transaction, which only a missing savepoint shows.

@@ -1,7 +1,9 @@
 // Decides whether a user is fit to run callers' own statements.
 
 import { UpstreamError } from "../../../util/errors.js";
+import { serverFault } from "../../../util/words.js";
 import type { Read } from "../dialect.js";
+import { TOO_POWERFUL } from "../errors.js";
 
 /** Every other right to the whole server reaches its files, its settings, its sessions or its password hashes. */
 const HARMLESS = ["USAGE", "SHOW DATABASES", "SHOW VIEW"];
@@ -40,7 +42,10 @@ export async function checkAdHoc(read: Read): Promise<void> {
   }
   if (found.size === 0) return;
   throw new UpstreamError(
-    `adHoc will not run as this database user, who has ${[...found].join("; ")}, directly or through a role. ` +
-      "Give it a user of its own: create user reader identified by '…'; grant select, show view on DATABASE.* to reader.",
+    serverFault(
+      TOO_POWERFUL,
+      `adHoc will not run as this database user, who has ${[...found].join("; ")}, directly or through a role. ` +
+        "Give it a user of its own: create user reader identified by '…'; grant select, show view on DATABASE.* to reader.",
+    ),
   );
 }

@@ -2,8 +2,9 @@
 // extended protocol, which refuses a second statement.
 
 import { UpstreamError } from "../../../util/errors.js";
+import { serverFault } from "../../../util/words.js";
 import type { Read } from "../dialect.js";
-import { ONLY_QUERIES } from "../errors.js";
+import { ONLY_QUERIES, TOO_POWERFUL } from "../errors.js";
 import { POSTGRES, wordsOf } from "../lexer.js";
 import type { Step } from "./batch.js";
 
@@ -54,6 +55,9 @@ export async function checkAdHoc(read: Read): Promise<void> {
   if (!found) return;
   const revoke = /^may run /.test(String(found.power)) ? " Revoke that from the user, and from public." : "";
   throw new UpstreamError(
-    `adHoc is refused, because the database user ${found.power}, and so could reach files, programs or other connections.${revoke} Use a user of its own: create role reader login password '…'; grant usage on schema public to reader; grant select on all tables in schema public to reader;`,
+    serverFault(
+      TOO_POWERFUL,
+      `adHoc is refused, because the database user ${found.power}, and so could reach files, programs or other connections.${revoke} Use a user of its own: create role reader login password '…'; grant usage on schema public to reader; grant select on all tables in schema public to reader;`,
+    ),
   );
 }

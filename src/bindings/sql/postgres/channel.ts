@@ -1,6 +1,8 @@
 import { connect, type Socket } from "node:net";
 import { ToolError } from "../../../api/errors.js";
+import { worded } from "../../../util/errors.js";
 import { within } from "../../../util/within.js";
+import { say, setBy } from "../../../util/words.js";
 import { Batch, type Step } from "./batch.js";
 import type { Connected } from "./connect.js";
 
@@ -86,8 +88,9 @@ export class Channel {
     if (batch.pendingBytes <= 2 * maxBytes + SLACK_BYTES) return;
     this.#socket.pause();
     void this.close(
-      new OversizedError(
-        `A row is over the limit of ${maxBytes} bytes (limits.response), so the statement was stopped and changed nothing. Select fewer columns, or a part of the long value.`,
+      worded(
+        OversizedError,
+        say`A row is over the limit of ${maxBytes} bytes${setBy("limits.response")}, so the statement was stopped and changed nothing. Select fewer columns, or a part of the long value.`,
       ),
     );
   }

@@ -1,5 +1,5 @@
 import type { StatementTypes } from "../../../manifest/infer/record.js";
-import { inDoubt } from "../../../util/errors.js";
+import { inDoubt, worded } from "../../../util/errors.js";
 import { own } from "../../../util/json.js";
 import {
   type Driver,
@@ -154,7 +154,7 @@ class PostgresLink implements Link {
       onRow: (columns, row) => plan.add(columns, row),
     };
     await this.#readAlone(explain, plan.result, query).catch(() => {});
-    if (JSON.stringify(plan.result).includes('"ModifyTable"')) throw new Error(NEEDS_WRITE);
+    if (JSON.stringify(plan.result).includes('"ModifyTable"')) throw worded(Error, NEEDS_WRITE);
   }
 
   async begin(): Promise<void> {

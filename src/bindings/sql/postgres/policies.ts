@@ -2,6 +2,7 @@
 // statement's own batch, after the settings, so it judges the role that the statement runs as and costs no round trip.
 
 import type { Dict } from "../../../util/json.js";
+import { serverFault } from "../../../util/words.js";
 import { UnguardedError } from "../errors.js";
 import type { Step } from "./batch.js";
 
@@ -73,7 +74,10 @@ function reasonOf([kind, used, guarded, cause, user, power, state]: unknown[]): 
 
 function refuse(_: string[], finding: unknown[]): never {
   throw new UnguardedError(
-    `The database user ${finding[4]} is refused, because \`settings\` would not limit its rows: ${reasonOf(finding)}.`,
+    serverFault(
+      "The query was refused, because the database would not limit its rows to this caller.",
+      `The database user ${finding[4]} is refused, because \`settings\` would not limit its rows: ${reasonOf(finding)}.`,
+    ),
   );
 }
 

@@ -1,6 +1,6 @@
 // Runs one statement on a connection, and leaves no part of it open.
 
-import { messageOf } from "../../../util/errors.js";
+import { messageOf, worded } from "../../../util/errors.js";
 import { exactJson, LongNumber } from "../../../util/numbers.js";
 import type { Query, Rows } from "../dialect.js";
 import { NEEDS_WRITE } from "../errors.js";
@@ -77,5 +77,5 @@ export function prepare(database: Connection, filled: Filled, write: boolean): v
   const { text } = compile(database, filled);
   if (write || /^\s*explain\b/i.test(text)) return;
   const steps: { opcode: string; p2: number }[] = database.prepare(`explain ${text}`).all();
-  if (steps.some(({ opcode, p2 }) => opcode === "Transaction" && p2 > 0)) throw new Error(NEEDS_WRITE);
+  if (steps.some(({ opcode, p2 }) => opcode === "Transaction" && p2 > 0)) throw worded(Error, NEEDS_WRITE);
 }

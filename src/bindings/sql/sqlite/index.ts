@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { UpstreamError } from "../../../util/errors.js";
 import { distPath } from "../../../util/package.js";
+import { serverFault } from "../../../util/words.js";
 import type { Driver, DriverOptions } from "../dialect.js";
 import { WorkerLink } from "../worker/link.js";
 import { describe } from "./describe.js";
@@ -18,7 +19,10 @@ export function driver(url: string, { root }: DriverOptions): Driver {
     async connect() {
       if (!existsSync(file))
         throw new UpstreamError(
-          `The SQLite file ${file} does not exist. Correct the URL, or create an empty file to start a new database.`,
+          serverFault(
+            "The database's file does not exist.",
+            `The SQLite file ${file} does not exist. Correct the URL, or create an empty file to start a new database.`,
+          ),
         );
       return new WorkerLink({
         engine: "SQLite",

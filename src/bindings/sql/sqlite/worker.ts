@@ -3,7 +3,7 @@
 import { statSync } from "node:fs";
 import { pathToFileURL } from "node:url";
 import { isMainThread, Worker } from "node:worker_threads";
-import { inDoubt, messageOf } from "../../../util/errors.js";
+import { inDoubt } from "../../../util/errors.js";
 import type { Query, Rows } from "../dialect.js";
 import { SQLITE, wordsOf } from "../lexer.js";
 import { type Filled, openingOf } from "../statement.js";
@@ -176,7 +176,7 @@ const stateNow = () => ({
   isSpent,
 });
 // The driver gives no code for an error that comes while it reads rows.
-const explain = (error: unknown) => messageOf(error).replace(/^database is locked$/, `$&${LOCKED_FIX}`);
+const explain = (message: string) => message.replace(/^database is locked$/, `$&${LOCKED_FIX}`);
 answerJobs(performAfterRecovery, stateNow, explain, closeAll);
 
 // The main thread may be stuck in a query when the server is killed, so a second thread watches for the parent's exit.

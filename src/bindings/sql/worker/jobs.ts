@@ -2,7 +2,9 @@
 
 import { parentPort } from "node:worker_threads";
 import type { StatementTypes } from "../../../manifest/infer/record.js";
-import { InDoubtError, messageOf } from "../../../util/errors.js";
+import { InDoubtError, wordsOf } from "../../../util/errors.js";
+import type { Words } from "../../../util/words.js";
+import { perReader, type Reader, read } from "../../../util/words.js";
 import type { Query, Rows, SavepointVerb } from "../dialect.js";
 import type { Filled } from "../statement.js";
 
@@ -23,7 +25,7 @@ export interface WorkerState {
 
 export interface Reply extends WorkerState {
   result?: Result;
-  error?: string;
+  error?: Words;
   /** Whether a job that failed may have left some of its changes in place. */
   mayHaveWritten?: boolean;
 }
@@ -38,9 +40,10 @@ export type Message = Reply | "ready";
 export function answerJobs(
   perform: (job: Job) => Promise<Result> | Result,
   stateNow: () => WorkerState,
-  explain = messageOf,
+  explain: (message: string, reader: Reader) => string = (message) => message,
   close = () => {},
 ): void {
+  const explained = (error: unknown) => perReader((reader) => explain(read(wordsOf(error), reader), reader));
   const send = (message: Message) => (parentPort ? parentPort.postMessage(message) : process.send?.(message));
   (parentPort ?? process).on("message", async (job: Job | "stop") => {
     if (job === "stop") {
@@ -53,8 +56,8 @@ export function answerJobs(
     } catch (error) {
       outcome =
         error instanceof InDoubtError
-          ? { error: explain(error.cause), mayHaveWritten: true }
-          : { error: explain(error) };
+          ? { error: explained(error.cause), mayHaveWritten: true }
+          : { error: explained(error) };
     }
     send({ ...outcome, ...stateNow() });
   });

@@ -1,5 +1,5 @@
 import type { StatementTypes } from "../../../manifest/infer/record.js";
-import { inDoubt, messageOf } from "../../../util/errors.js";
+import { inDoubt, messageOf, worded } from "../../../util/errors.js";
 import type { Link, Query, Rows, SavepointVerb } from "../dialect.js";
 import type { Filled } from "../statement.js";
 import { type Host, type Script, type Start, startProcess, startThread } from "./hosts.js";
@@ -101,7 +101,7 @@ export class WorkerLink implements Link {
     this.#state = state;
     if (!state.inTransaction) this.#endTurn();
     if (error === undefined) return result;
-    throw isSent && commits && mayHaveWritten ? inDoubt(error) : new Error(error);
+    throw isSent && commits && mayHaveWritten ? inDoubt(worded(Error, error)) : worded(Error, error);
   }
 
   #endTurn(): void {
