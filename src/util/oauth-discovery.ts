@@ -9,7 +9,11 @@ export const FETCH_MS = 5000;
 const MAX_DOCUMENT_BYTES = 2 ** 20;
 
 /** Fetches an issuer's metadata or its signing keys, and reads no more than such a document can need. */
-export async function fetchDocument(url: string | URL, init?: RequestInit, fetch: Fetch = proxiedFetch) {
+export async function fetchDocument(
+  url: string | URL,
+  init?: RequestInit,
+  fetch: Fetch = proxiedFetch,
+): Promise<Response> {
   const { status, body } = await fetch(url, init);
   const { bytes, isComplete } = await readUpTo(body ?? [], MAX_DOCUMENT_BYTES);
   if (!isComplete) throw new Error(`its answer is over ${formatBytes(MAX_DOCUMENT_BYTES)}`);
