@@ -157,7 +157,8 @@ await build({
     "duckdb-worker": "src/bindings/sql/duckdb/worker.ts",
   },
   outdir: "dist",
-  packages: "external",
+  // A project's bundle carries no other package for a worker.
+  external: ["@duckdb/node-api"],
 });
 
 // SQLite's driver finds its binaries one folder above its script. Installed whole, with its C sources, it is 29 MB.
