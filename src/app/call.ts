@@ -1,4 +1,5 @@
 import type { LogLevel } from "../api/context.js";
+import type { Recorder } from "../manifest/tests.js";
 import type { Entry } from "../manifest/types.js";
 import type { Dict } from "../util/json.js";
 import type { Reader, Words } from "../util/words.js";
@@ -29,6 +30,8 @@ export interface Requester {
   client?: string;
   /** Set for a test and for the playground, which can also call `internal` tools. */
   seesInternal?: boolean;
+  /** Set by the playground, to hear what the call and those within it send to sources. */
+  recorder?: Recorder;
   /** Set when a call that was accepted earlier runs in the background. Times are in milliseconds. */
   job?: { id: string; timeout: number; lifetime: number };
   /** Aborts when the client cancels or goes away. */

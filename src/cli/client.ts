@@ -8,6 +8,7 @@ import type { Narrowing } from "../app/narrow.js";
 import { findRoot } from "../manifest/files.js";
 import { codeOf, messageOf, UsageError, UserError } from "../util/errors.js";
 import { type Dict, isObject, parseJson, toList } from "../util/json.js";
+import { isRoundedInteger, parseExactJson } from "../util/numbers.js";
 import { distPath, VERSION } from "../util/package.js";
 import { LONGEST_TIMER } from "../util/units.js";
 import { EXPOSED, parseHeader } from "./headers.js";
@@ -77,7 +78,7 @@ export function splitPair(pair: string): [key: string, value: string] {
  * schema asks for one. A repeated key gives a list.
  */
 export function readArguments(pairs: string[], { input = "{}" }: InputOptions): Dict {
-  const given = parseJson(input);
+  const given = parseJson(input, (text) => parseExactJson(text, isRoundedInteger));
   if (!isObject(given)) throw new UsageError(`--input must be a JSON object, such as '{"a": 1}'.`);
   const values = new Map<string, string | string[]>();
   for (const [key, value] of pairs.map(splitPair))

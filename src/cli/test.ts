@@ -1,24 +1,17 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import { isDeepStrictEqual, styleText } from "node:util";
+import { styleText } from "node:util";
 import type { Env } from "../api/context.js";
-import type { App } from "../app/app.js";
 import { missingVariables, variableReader } from "../app/env.js";
-import { createLog } from "../app/log.js";
 import { Redactor } from "../app/redact.js";
 import { includedParts } from "../manifest/projects.js";
-import type { ManifestTest } from "../manifest/tests.js";
-import type { Entry, Manifest } from "../manifest/types.js";
+import type { Manifest } from "../manifest/types.js";
 import { claimStdout, guardProcess } from "../node/guard.js";
-import { findProject, inspectProject, openApp, validManifest } from "../node/project.js";
-import { editFile } from "../tooling/edit-file.js";
+import { findProject, inspectProject, validManifest } from "../node/project.js";
 import { type TestResult, toJUnit } from "../tooling/test/junit.js";
-import { recordingOf, withRecording } from "../tooling/test/record.js";
-import { Replies } from "../tooling/test/replies.js";
-import { runTest } from "../tooling/test/run.js";
-import { lendScopes } from "../tooling/test/scopes.js";
+import { TestRunner } from "../tooling/test/runner.js";
 import { formatPlace } from "../util/diagnostic.js";
-import { messageOf, UserError } from "../util/errors.js";
+import { UserError } from "../util/errors.js";
 import { unique } from "../util/json.js";
 import type { CommonOptions } from "./output.js";
 
@@ -54,65 +47,25 @@ export default async function test(
   const inColour = process.stdout.isTTY && process.stdout.hasColors();
   const paint = (colour: "red" | "green", text: string) =>
     inColour ? styleText(colour, text, { validateStream: false }) : text;
-  const [redactor, replies] = [new Redactor(), new Replies(options.record)];
+  const redactor = new Redactor();
   guardProcess(redactor);
   const output = claimStdout();
   const say = (text: string) => options.json || output.write(`${text}\n`);
-  // What the app logs during a test is shown only if that test fails.
-  let held: string[] | undefined;
-  const log = createLog(redactor, (text) => held?.push(text) ?? process.stderr.write(text));
-  const env = await withPlaceholders(manifest);
-  let current: { app: App; own?: Env } | undefined;
-  /** Sources and the setup read the variables once, so a test with other ones gets a new app. */
-  async function appWith(own?: Env, afresh = false): Promise<App> {
-    if (current && !afresh && isDeepStrictEqual(current.own, own)) return current.app;
-    await current?.app.close();
-    const settings = { redactor, log, env: { ...env, ...own }, canned: replies, observers: [lendScopes] };
-    current = { app: await openApp(manifest, settings), own };
-    return current.app;
-  }
-  /** Writes what a test has just been answered into its file, if it passes on that alone. Gives what is wrong. */
-  async function record(entry: Entry, name: string, test: ManifestTest): Promise<string[]> {
-    const recording = recordingOf(replies.exchanges, redactor);
-    if (!recording) return [];
-    const recorded = { ...test, ...recording, replies: { ...test.replies, ...recording.replies } };
-    // A new app has nothing that a handler has kept from the real answers.
-    const faults = await runTest(await appWith(test.env, true), replies, entry, recorded, "offline");
-    if (faults.length > 0)
-      return ["With secrets and masked fields taken out of the answers, the test fails:", ...faults];
-    editFile(manifest.root, test.place.file, (text) => withRecording(text, entry, name, test, recording));
-    recordings.add(test);
-    return [];
-  }
-  const recordings = new Set<ManifestTest>();
+  const runner = new TestRunner(manifest, { ...options, redactor, env: await withPlaceholders(manifest) });
   const results: TestResult[] = [];
   for (const { entry, name, written } of chosen) {
-    const app = await appWith(written.env, options.record);
-    const began = performance.now();
-    held = [];
-    const faults = await runTest(
-      app,
-      replies,
-      entry,
-      written,
-      options.live || (written.live && !options.record) ? "live" : "harmless",
-    );
-    if (options.record && !entry.project && faults.length === 0) {
-      const unrecorded = await record(entry, name, written).catch((error) => [messageOf(error)]);
-      if (unrecorded.length > 0) faults.push("Nothing was recorded.", ...unrecorded);
-    }
-    const problems = faults.map((problem) => redactor.text(problem));
-    const note = recordings.has(written) ? " (recorded)" : "";
-    if (problems.length === 0) say(`${paint("green", "ok")}   ${entry.name}: ${name}${note}`);
+    const { problems, log, seconds, isRecorded } = await runner.run(entry, name, written);
+    if (problems.length === 0)
+      say(`${paint("green", "ok")}   ${entry.name}: ${name}${isRecorded ? " (recorded)" : ""}`);
     else {
-      process.stderr.write(held.join(""));
+      // What the app logs during a test is shown only if that test fails.
+      process.stderr.write(log);
       say(`${paint("red", "FAIL")} ${entry.name}: ${name} (${formatPlace(written.place)})`);
       say(problems.join("\n").replace(/^/gm, "       "));
     }
-    held = undefined;
-    results.push({ entry: entry.name, name, ...written.place, seconds: (performance.now() - began) / 1000, problems });
+    results.push({ entry: entry.name, name, ...written.place, seconds, problems });
   }
-  await current?.app.close();
+  await runner.close();
 
   const failed = results.filter(({ problems }) => problems.length > 0).length;
   say(`\n${results.length - failed} passed, ${failed} failed`);

@@ -27,17 +27,25 @@ export interface RealRequest {
   lasts: boolean;
   /** The fields that are masked by the entries that its answer passes through, in lower case. */
   masked: Set<string>;
+  /** Those of them that this caller's scopes do not lift. */
+  hidden: Set<string>;
 }
+
+/** Takes the answer to a real request in its canned form, if it has one, and the error if it failed. */
+export type TakeAnswer = (answer: Reply | undefined, error?: unknown) => void;
 
 /** A test's say in what is sent. */
 export interface CannedReplies {
   /** Receives what is about to be sent, and gives a canned reply if there is one. */
   answer(sent: Sent): Reply | undefined;
   /** Throws unless it may be sent for real. If the test is being recorded, gives a function that takes the answer. */
-  allow(sent: Sent, request: RealRequest): ((answer: Reply | undefined) => void) | undefined;
+  allow(sent: Sent, request: RealRequest): TakeAnswer | undefined;
   /** Whether all that is sent to this source gets a canned reply, so that it need not be opened. */
   covers(source: string): boolean;
 }
+
+/** Hears of one call's requests, outside a test. */
+export type Recorder = Pick<CannedReplies, "answer" | "allow">;
 
 /** One of an entry's `tests`. */
 export interface ManifestTest {

@@ -1,7 +1,8 @@
 import { RPC } from "../api/errors.js";
 import type { Log } from "../app/log.js";
-import { parseJson } from "../util/json.js";
+import { isObject, parseJson, toList, valueAt } from "../util/json.js";
 import { type JsonLimits, limitPassed } from "../util/json-size.js";
+import { isRoundedInteger, parseExactJson } from "../util/numbers.js";
 import { formatBytes } from "../util/units.js";
 import { screenBatch } from "./batch.js";
 import { errorMessage, type Id, isId, type Message } from "./message.js";
@@ -38,6 +39,16 @@ export const tooLarge = (id: Id | undefined, limit: number, log: Log): Message =
 
 const utf8 = new TextDecoder();
 
+/** Parsing has rounded the long integers among a tool's arguments. They get their digits back, for `validate` to refuse. */
+function restoreDigits(parsed: unknown, text: string): void {
+  let exact: unknown[] | undefined;
+  for (const [index, message] of toList(parsed).entries()) {
+    if (!isObject(message) || message.method !== "tools/call" || !isObject(message.params)) continue;
+    exact ??= toList(parseExactJson(text, isRoundedInteger));
+    if (isObject(message.params.arguments)) message.params.arguments = valueAt(exact, [index, "params", "arguments"]);
+  }
+}
+
 /** Decodes one message or a batch, or returns the error response for it. Blank input gives neither. */
 export function decode(bytes: Buffer, limits: JsonLimits, log?: Log): ReturnType<typeof screenBatch> {
   const passed = limitPassed(bytes, limits);
@@ -47,6 +58,7 @@ export function decode(bytes: Buffer, limits: JsonLimits, log?: Log): ReturnType
   }
   const text = utf8.decode(bytes);
   const value = parseJson(text);
+  if (/[:,[]\s*-?\d{16}/.test(text)) restoreDigits(value, text);
   if (value !== undefined) return Array.isArray(value) ? screenBatch(value) : screen(value);
   return text.trim() ? { refusal: errorMessage(null, RPC.parseError, "Parse error: the message is not JSON.") } : {};
 }

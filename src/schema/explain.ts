@@ -1,6 +1,7 @@
 // Explains why a value fails its schema, in messages from which a model can correct its call.
 
 import { type Dict, formatPath, isObject, omit, type Path, pick, unique } from "../util/json.js";
+import { LongNumber } from "../util/numbers.js";
 import { clip, listSome, nearest } from "../util/text.js";
 import { applicable, likelyBranches, unknownDiscriminator } from "./applicable.js";
 import { describe, describeUnion } from "./describe.js";
@@ -27,6 +28,8 @@ export function show(value: unknown): string {
 const problemAt = (path: Path, text: string) => `${clip(formatPath(path), 200) || "(root)"}: ${text}`;
 const noSuchKey = (item: unknown, hint: string) => `got ${show(item)}; there is no such key. ${hint}`;
 
+const LOSES_DIGITS = `an integer beyond ±${Number.MAX_SAFE_INTEGER} loses digits and is refused.`;
+
 export interface Problems {
   /** A line for each problem, giving its path, what was sent and what is allowed. */
   problems: string[];
@@ -38,6 +41,27 @@ export const explainMisspellings = (found: Misspelling[]): Problems => ({
   problems: found.map(({ path, value, meant }) => problemAt(path, noSuchKey(value, `Did you mean "${meant}"?`))),
   paths: found.map(({ path }) => path),
 });
+
+/** Reports the integers that a decoder has kept as their digits, since no number holds them. */
+export function explainLongNumbers(whole: unknown): Problems | undefined {
+  const found: Problems = { problems: [], paths: [] };
+  const path: Path[number][] = [];
+  function visit(value: unknown): void {
+    if (value instanceof LongNumber) {
+      found.problems.push(problemAt(path, `got ${clip(String(value), 120)}; ${LOSES_DIGITS}`));
+      found.paths.push([...path]);
+      return;
+    }
+    for (const [key, item] of eachMember(value)) {
+      if (typeof item !== "object" || found.paths.length === MAX_PROBLEMS) continue;
+      path.push(key);
+      visit(item);
+      path.pop();
+    }
+  }
+  visit(whole);
+  return found.paths.length > 0 ? found : undefined;
+}
 
 export function explain(validator: Validator, whole: unknown, schema: Schema = validator.root): Problems {
   const { root } = validator;
@@ -55,7 +79,7 @@ export function explain(validator: Validator, whole: unknown, schema: Schema = v
     const takesText = types.includes("string");
     if (types.includes("integer") && !(takesText && typeof value === "string")) {
       const fix = takesText ? " Send its digits as a string." : "";
-      add(path, `got ${show(value)}; an integer beyond ±${Number.MAX_SAFE_INTEGER} loses digits and is refused.${fix}`);
+      add(path, `got ${show(value)}; ${LOSES_DIGITS}${fix}`);
       return;
     }
     const unmet = nodes.filter((node) => !validator.accepts(ownPart(node), value));

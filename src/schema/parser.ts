@@ -1,6 +1,7 @@
 import { type Dict, isObject, omit } from "../util/json.js";
+import { exactJson } from "../util/numbers.js";
 import { defaultsFiller, defaultsMayClash } from "./defaults.js";
-import { explain, explainMisspellings, type Problems } from "./explain.js";
+import { explain, explainLongNumbers, explainMisspellings, type Problems } from "./explain.js";
 import { propertiesOf, requiredOf } from "./inspect.js";
 import { misspellingFinder } from "./misspellings.js";
 import { withWatchdog } from "./pattern.js";
@@ -64,7 +65,14 @@ export function inputParser(schema: SchemaObject): (sent: unknown) => Parsed {
     const { problems, paths } = explain(validator, filled);
     return { problems: problems.map((problem) => `${problem} That is with the defaults filled in.`), paths };
   };
-  return guarded(validator, parse, (problems) => ({ problems, paths: [] }));
+  const parseExact = (sent: unknown): Parsed => {
+    const long = explainLongNumbers(sent);
+    if (!long) return parse(sent);
+    // The schema's own refusal says more, such as that it takes the digits as a string.
+    const rounded = parse(JSON.parse(exactJson(sent)));
+    return rounded.problems ? rounded : long;
+  };
+  return guarded(validator, parseExact, (problems) => ({ problems, paths: [] }));
 }
 
 /** Gives what is wrong with a value, which is never changed. */

@@ -34,6 +34,10 @@ function wouldRound(text: string): boolean {
   return digits.length > 100 || significant(number.toPrecision(digits.length)) !== digits;
 }
 
+/** Whether it is an integer that parsing would turn into another. A JavaScript client never sends one. */
+export const isRoundedInteger = (text: string) =>
+  /^-?\d{16,}$/.test(text) && significant(String(Number(text))) !== significant(text);
+
 let mark: string | undefined;
 /** Node 20 can neither read nor write a number's own digits in JSON, so they pass as text with this mark before it. */
 const markOf = () => (mark ??= randomUUID());

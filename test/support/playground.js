@@ -1,12 +1,14 @@
 import { spawn } from "node:child_process";
 import { chromium } from "playwright-core";
-import { afterAll, expect, onTestFinished } from "vitest";
+import { afterAll, expect, onTestFinished, vi } from "vitest";
 import { needs } from "./needs.js";
 import { BIN, baseEnv } from "./project.js";
 import { findProgram } from "./servers.js";
 
 export const CHROMIUM = findProgram("chromium");
 export const browserTest = needs(CHROMIUM, "chromium on PATH");
+/** What a manifest needs to refer to a user. The playground never asks the issuer. */
+export const AUTH = { issuer: "https://login.invalid", audience: "https://shop.invalid/mcp" };
 export const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==";
 
 // A test file shares one browser, and its servers last until it ends.
@@ -24,9 +26,47 @@ export async function startDev(root, env, args = []) {
   child.stderr.setEncoding("utf8").on("data", (text) => {
     server.stderr += text;
   });
-  await expect.poll(() => server.stderr).toMatch(/playground at \S+\n/);
+  await vi.waitFor(() => expect(server.stderr).toMatch(/playground at \S+\n/), { timeout: 60_000 });
   server.url = /playground at (\S+)/.exec(server.stderr)[1];
   return server;
+}
+
+/** What the page would ask of the server, without a browser. */
+export function pageOf({ url }) {
+  const lines = async (path, body) => {
+    const response = await fetch(url + path, { method: "POST", body });
+    const text = await response.text();
+    return response.ok
+      ? text
+          .trimEnd()
+          .split("\n")
+          .map((line) => JSON.parse(line))
+      : [text];
+  };
+  const get = async (path) => (await fetch(url + path)).json();
+  return {
+    get,
+    lines,
+    /** Does something that makes the project load again, and waits for that. */
+    async reloading(act) {
+      const before = (await get("state")).revision;
+      const outcome = await act();
+      await expect.poll(async () => (await get("state")).revision).toBeGreaterThan(before);
+      return outcome;
+    },
+    async call(name, input = {}, rest) {
+      const all = await lines("call", JSON.stringify({ kind: "tool", name, input, answers: {}, ...rest }));
+      const [{ id }, ending] = [all[0], all.at(-1)];
+      return {
+        id,
+        all,
+        ending,
+        text: ending.message ?? ending.result?.content[0].text,
+        exchanges: all.filter(({ end }) => end),
+      };
+    },
+    save: async ({ id }) => (await lines(`test?id=${id}`))[0],
+  };
 }
 
 /** Opens the playground in a fresh browser context, with Playwright's `options`. */
@@ -76,7 +116,7 @@ export async function visit(url, options) {
     },
     async save() {
       await press("Save as test");
-      return page.locator(".notice", { hasText: /aved in|already has/ }).innerText();
+      return page.locator(".notice", { hasText: /aved in|already has|cannot be a test/ }).innerText();
     },
   };
 }

@@ -76,7 +76,8 @@ function draw(root, gen) {
     }
     if (Object.keys(properties).length > 0 || schema.additionalProperties === false) {
       step(undefined, "open", `Fill in ${label}`);
-      return members(schema, label, isBranch);
+      // A row that is left blank is not sent, unless one says so.
+      return step(members(schema, label, isBranch), "open", `Set empty ${label}`);
     }
     const json = JSON.stringify(gen(fc.jsonValue, { maxDepth: 2 }), null, 1);
     return step(JSON.parse(json), "type", label, json);

@@ -33,6 +33,19 @@ const tools = {
   nullable: echo({ listed: { type: ["string", "null"] }, joined: { anyOf: [{ type: "integer" }, { type: "null" }] } }),
   free: echo({ anything: {}, described: { description: "No type." }, bag: { type: "object" } }),
   times: echo(Object.fromEntries(["time", "date-time", "date"].map((format) => [format, { ...string, format }]))),
+  order: echo({
+    name: { ...string, minLength: 2, maxLength: 9 },
+    count: { type: "integer", minimum: 1, maximum: 5 },
+    lines: { type: "array", maxItems: 3, items: object({ sku: string, size: { type: "integer", default: 1 } }) },
+  }),
+  lists: echo({
+    of: {
+      anyOf: [string, object({ id: string }), { type: "integer" }, { type: "number" }].map((items) => ({
+        type: "array",
+        items,
+      })),
+    },
+  }),
   either: echo({ note: string }, pet),
   tree: echo(
     { node: { $ref: "#/$defs/node" } },
@@ -134,6 +147,104 @@ browserTest("a time, picked or typed, is one that its format accepts", async () 
     expect([await sent(), await status()]).toEqual([wanted, "OK"]);
   }
   await textOf("Input").toContain("Sent as 09:30:00+05:30");
+});
+
+browserTest("picking another day keeps the time and its offset", async () => {
+  const { sent, field } = await open("times", { timezoneId: "America/New_York" });
+  await field("date-time").fill("2026-07-01T09:30:15.5Z");
+  await field("Pick date-time").fill("2026-07-02T09:30");
+  expect(await sent()).toEqual({ "date-time": "2026-07-02T09:30:15.5Z" });
+});
+
+browserTest("a date whose schema becomes a date-time is sent as the form says", async () => {
+  const { server, sent, field, choose, textOf } = await open("plain", { timezoneId: "Asia/Kolkata" });
+  const edit = (format) =>
+    write(server.root, { "manifest/d.yaml": { tools: { dated: echo({ at: { ...string, format } }) } } });
+  edit("date");
+  await choose("dated");
+  await field("at").fill("2026-03-01");
+  edit("date-time");
+  await textOf("Input").toContain("Sent as 2026-03-01T00:00:00+05:30");
+  expect(await sent()).toEqual({ at: "2026-03-01T00:00:00+05:30" });
+});
+
+browserTest("a row of objects that is left blank is not sent", async () => {
+  const { sent, field, press } = await open("order");
+  await press("Add item to lines");
+  expect(await sent()).toEqual({});
+  await press("Add item to lines");
+  await field("lines[0].sku").fill("a");
+  await field("lines[1].sku").fill("b");
+  await field("lines[0].sku").fill("");
+  expect(await sent()).toEqual({ lines: [{ sku: "b" }] });
+  await press("Set empty lines[0]");
+  expect(await sent()).toEqual({ lines: [{}, { sku: "b" }] });
+  for (const _ of [1, 2]) await press("Remove lines[0]");
+  expect(await sent()).toEqual({});
+});
+
+browserTest("a field shows its bounds, and its error until it is edited", async () => {
+  const { page, send, field, press, textOf } = await open("order");
+  await textOf("Input").toMatch(/2 to 9 characters[\s\S]*integer · 1 to 5[\s\S]*at most 3 items/);
+  await field("count").fill("9");
+  for (const _ of [1, 2]) await press("Add item to lines");
+  await field("lines[1].size").fill("big");
+  await send();
+  const errors = () =>
+    page
+      .locator("[aria-invalid=true]")
+      .evaluateAll((fields) =>
+        fields.map((box) => [box.ariaLabel, document.getElementById(box.getAttribute("aria-describedby")).textContent]),
+      );
+  // The server calls that row lines[0], since the blank one is not sent.
+  const size = ["lines[1].size", expect.stringMatching(/^got "big"; expected/)];
+  expect(await errors()).toEqual([["count", expect.stringMatching(/^got 9; expected/)], size]);
+  await field("count").fill("2");
+  expect(await errors()).toEqual([size]);
+});
+
+browserTest("a long integer in a number's field, or in one of no type, is refused", async () => {
+  const { send, field, choose, textOf } = await open("plain");
+  for (const [name, label] of [
+    ["plain", "count"],
+    ["free", "anything"],
+  ]) {
+    await choose(name);
+    await field(label).fill("1234567890123456789");
+    await send();
+    await textOf("Result").toContain(`${label}: got 1234567890123456789; an integer beyond`);
+  }
+});
+
+browserTest("kinds of array are told apart, and the choice is kept", async () => {
+  const { sent, field, press, choose } = await open("lists");
+  const names = ["array of string", "array of { id }", "array of integer", "array of number"];
+  await field("Kind of of").waitFor();
+  expect((await field("Kind of of").locator("option").allInnerTexts()).slice(1)).toEqual(names);
+  const picked = () => field("Kind of of").evaluate((box) => box.selectedOptions[0].text);
+  await field("Kind of of").selectOption({ label: names[3] });
+  await press("Add item to of");
+  await field("of[0]").fill("7");
+  await press("JSON");
+  await press("Form");
+  await choose("plain");
+  await choose("lists");
+  expect([await picked(), await sent()]).toEqual([names[3], { of: [7] }]);
+  await press("JSON");
+  await field("Input as JSON").fill('{ "of": [{ "id": "a" }] }');
+  await press("Form");
+  expect(await picked()).toBe(names[1]);
+});
+
+browserTest("Ctrl+Enter calls just after a tool is opened, and after Set null", async () => {
+  const { page, send, sent, field, press } = await open("plain");
+  const call = () => page.keyboard.press("Control+Enter");
+  await page.locator("h1").waitFor();
+  await field("Filter").fill("nullable");
+  const body = await send(() => page.keyboard.press("Enter").then(call));
+  expect(JSON.parse(body).name).toBe("nullable");
+  await press("Set null listed");
+  expect(await sent(call)).toEqual({ listed: null });
 });
 
 browserTest("an edited schema sends no stale key or default", async () => {

@@ -1,10 +1,10 @@
-import { symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import Database from "libsql";
 import { expect } from "vitest";
 import { parse } from "yaml";
 import { blocksOf, filesOf, readDoc } from "../support/docs.js";
-import { browserTest, PIXEL, startDev, visit } from "../support/playground.js";
+import { AUTH, browserTest, PIXEL, startDev, visit } from "../support/playground.js";
 import { CHECKOUT, project, toolsheet, write } from "../support/project.js";
 
 const DOC = readDoc("docs/views.md");
@@ -49,6 +49,8 @@ browserTest("the docs' chart, table and page work in the playground", async () =
   const { page, view, call, shown, faults, save } = await open(root);
   await call("sales_by_month");
   await view.locator("canvas").waitFor();
+  const widthOf = async (selector) => (await page.locator(selector).boundingBox()).width;
+  expect(await widthOf("iframe")).toBeGreaterThan(0.9 * (await widthOf("main")));
 
   await call("open_tickets");
   await view.getByRole("row", { name: /Jam/ }).getByRole("button", { name: /Close/ }).click();
@@ -56,6 +58,10 @@ browserTest("the docs' chart, table and page work in the playground", async () =
   await page.getByRole("button", { name: "Accept", exact: true }).click();
   await shown().not.toContain("Jam");
   await shown().toContain("Smoke");
+  write(root, { "manifest/b.yaml": "tools: {}" });
+  await page.getByText("it read its result again").waitFor();
+  await shown().toContain("Smoke");
+  await shown().not.toContain("Jam");
 
   await call("as_csv");
   await shown().toContain("Smoke");
@@ -101,4 +107,45 @@ browserTest("a page gets its scripts, styles and images, and nothing of the play
   expect(seen.address).not.toContain(new URL(url).pathname);
   expect((await fetch(new URL("state", seen.address))).status).toBe(404);
   expect((await fetch(seen.address)).headers.get("content-security-policy")).toMatch(/^sandbox .*connect-src 'none'/);
+});
+
+browserTest("what a page asks of its host is shown, and so is what it throws", async () => {
+  const root = desk({
+    "manifest/b.yaml": { auth: AUTH, resources: { who: { uri: "desk://who", text: "for ${user.sub}" } } },
+    "views/map.html": '<!doctype html><p></p><button>Grow</button><script type="module" src="main.ts"></script>',
+    "views/main.ts": `import { App } from "@modelcontextprotocol/ext-apps";
+      const app = new App({ name: "map", version: "1" }, { availableDisplayModes: ["inline", "fullscreen"] });
+      await app.connect();
+      await app.openLink({ url: "https://maps.test/oslo" });
+      await app.openLink({ url: "javascript:alert(1)" });
+      await app.sendMessage({ role: "user", content: [{ type: "text", text: "Plan a trip" }] });
+      await app.updateModelContext({ content: [{ type: "text", text: "Oslo is shown" }] });
+      const { contents } = await app.readServerResource({ uri: "desk://who" });
+      const missing = await app.readServerResource({ uri: "desk://nothing" }).catch((error) => error.message);
+      const { resources } = await app.listServerResources();
+      document.querySelector("p").append([contents[0].text, resources[0].uri, document.compatMode, missing].join(" "));
+      document.querySelector("button").onclick = async () => {
+        await app.requestDisplayMode({ mode: "fullscreen" });
+        await app.downloadFile({ contents: [{ type: "resource", resource: { uri: "file:///my%20rows.csv", text: "a,b" } }] });
+        throw new Error("late");
+      };
+      setTimeout(() => { throw new Error("broken map"); });`,
+  });
+  const { page, view, choose, send, press, shown } = await open(root);
+  await choose("map");
+  await page.getByLabel("Call as a user").check();
+  await send();
+  await shown().toMatch(/for user-1 desk:\/\/who CSS1Compat .*not found/i);
+  const deeds = page.getByRole("list", { name: "What the view did" });
+  const told = () => expect.poll(() => deeds.innerText());
+  await told().toMatch(/says Plan a trip\s+tells the model Oslo is shown\s+reads desk:\/\/who[\s\S]*Error: broken map/);
+  expect(await deeds.getByRole("link").allInnerTexts()).toEqual(["https://maps.test/oslo"]);
+
+  const [download] = await Promise.all([page.waitForEvent("download"), view.getByRole("button").click()]);
+  expect([download.suggestedFilename(), readFileSync(await download.path(), "utf8")]).toEqual(["my rows.csv", "a,b"]);
+  await told().toContain("Uncaught (in promise) Error: late");
+  const share = async () => (await page.locator("iframe").boundingBox()).width / page.viewportSize().width;
+  expect(await share()).toBeGreaterThan(0.95);
+  await press("Leave full screen");
+  expect(await share()).toBeLessThan(0.8);
 });

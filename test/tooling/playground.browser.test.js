@@ -2,13 +2,8 @@ import { once } from "node:events";
 import { cpSync, readFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { createApp } from "../../src/app/app.js";
-import { loadManifest } from "../../src/manifest/load.js";
-import { features } from "../../src/node/features.js";
-import { streamCall } from "../../src/tooling/playground/call.js";
-import { RecentTests } from "../../src/tooling/playground/recent-tests.js";
 import { post } from "../support/clients.js";
 import { browserTest, PIXEL, startDev, visit as visitPage } from "../support/playground.js";
 import { CHECKOUT, project, toolsheet, write } from "../support/project.js";
@@ -60,19 +55,6 @@ test("the page's libraries are licensed, and stay out of the server's bundle", (
   expect(built("THIRD-PARTY-LICENSES.txt")).toMatch(/^# react-dom$/m);
   expect(built("playground/main.js")).toContain("react.dev");
   expect(built("bundle.cjs").includes("react.dev")).toBe(false);
-});
-
-test("a call is offered as a test, unless it read a skill's file", async () => {
-  const root = project({
-    "manifest/a.yaml": { ...HELLO, skills: "skills" },
-    "skills/a/SKILL.md": "---\nname: a\ndescription: A skill.\n---\n",
-  });
-  const { manifest } = await loadManifest(root, features);
-  const app = await createApp({ ...features, manifest, importHandler: () => {} });
-  onTestFinished(app.close);
-  const ending = (kind, name) => streamCall(app, { kind, name, input: {}, answers: {} }, new RecentTests()).json();
-  expect(Object.keys(await ending("tool", "hello"))).toEqual(["type", "result", "test"]);
-  expect(Object.keys(await ending("resource", "skill://a/SKILL.md"))).toEqual(["type", "result"]);
 });
 
 browserTest("calls each kind of entry, by form and by JSON, and copies the call as a test", async () => {

@@ -1,6 +1,6 @@
 // The one way to a source or a program, for bindings and `ctx.sources` alike.
 
-import type { CannedReplies, Reply as CannedReply } from "../../manifest/tests.js";
+import type { CannedReplies, Reply as CannedReply, Recorder } from "../../manifest/tests.js";
 import { actionsOf, type Mask, maskedFields } from "../../manifest/types.js";
 import { type Effect, InDoubtError } from "../../util/errors.js";
 import { type Dict, own } from "../../util/json.js";
@@ -11,6 +11,7 @@ import { LoginNeeded } from "../login.js";
 import type { Redactor } from "../redact.js";
 import { perform } from "../replay/perform.js";
 import { refuseAfterHiddenRead } from "../value/lend.js";
+import { activeMasks } from "../value/withhold.js";
 import { askToLogIn } from "./ask-login.js";
 import { journalOf, roundOf, transactionsOf } from "./frame.js";
 import { type Begin, OpenTransaction, type Transactions } from "./transaction.js";
@@ -51,6 +52,9 @@ function masksAround(call: Call | undefined): Mask[] {
   const entry = call?.route.entry;
   return entry ? [...actionsOf(entry).flatMap(({ masks = [] }) => masks), ...masksAround(call.parent)] : [];
 }
+
+const recorderOf = (call: Call): Recorder | undefined =>
+  call.parent ? recorderOf(call.parent) : call.requester.recorder;
 
 export class Door {
   constructor(
@@ -137,15 +141,18 @@ export class Door {
   }
 
   async #fetch<Reply>(call: Call, request: SourceRequest<Reply>, noteWrite: NoteWrite): Promise<Reply> {
-    const [{ source, what, writes, canned, send }, test] = [request, this.canned];
+    const [{ source, what, writes, canned, send }, test] = [request, this.canned ?? recorderOf(call)];
     if (!test) return send(noteWrite);
     const sent = { source, ...canned.sent() };
     const given = test.answer(sent);
     if (given) return canned.read(given, () => test.answer(sent) ?? given);
-    const lasts = writes && !(await canned.isHarmless?.());
-    const record = test.allow(sent, { what, lasts, masked: maskedFields(masksAround(call)) });
+    // Only a test undoes anything.
+    const lasts = writes && !(this.canned && (await canned.isHarmless?.()));
+    const masks = masksAround(call);
+    const [masked, hidden] = [maskedFields(masks), maskedFields(activeMasks(masks, call))];
+    const record = test.allow(sent, { what, lasts, masked, hidden });
     const reply = await send(noteWrite).catch((error) => {
-      record?.(canned.writeFailure?.(error));
+      record?.(canned.writeFailure?.(error), error);
       throw error;
     });
     record?.(canned.write(reply));

@@ -75,7 +75,7 @@ export function sqlRequest({
     });
   return {
     source,
-    what: what ?? `a write to "${source}"`,
+    what: what ?? `a ${write ? "write to" : "query of"} "${source}"`,
     writes: write,
     transaction: transaction as OpenTransaction | undefined,
     identity: () => [

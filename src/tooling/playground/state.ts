@@ -2,8 +2,11 @@ import type { App } from "../../app/app.js";
 import type { Redactor } from "../../app/redact.js";
 import { inputForClients } from "../../manifest/added-arguments.js";
 import { namedEntries } from "../../manifest/projects.js";
-import type { Action, Entry, Mask } from "../../manifest/types.js";
-import type { Item, Snapshot } from "./wire.js";
+import { requestHeadersOf } from "../../manifest/request-headers.js";
+import { type Action, actionsOf, type Entry, type Mask } from "../../manifest/types.js";
+import { scopeRulesOf } from "../../node/auth/settings.js";
+import { toList, unique } from "../../util/json.js";
+import type { Item, Load, Snapshot } from "./wire.js";
 
 /** A rule of thumb: each model has a tokenizer of its own. */
 const BYTES_PER_TOKEN = 4;
@@ -15,19 +18,30 @@ function describeStep([name, { binding, traits, callee }]: [string, Action]): st
 
 const describeMask = ({ fields, unless }: Mask) => fields.join(", ") + (unless ? ` (unless ${unless.join(" ")})` : "");
 
-function itemOf({ kind, name, uri, listing, input, added, internal, action, middleware = [] }: Entry): Item {
+function itemOf(entry: Entry, redactor: Redactor): Item {
+  const { kind, name, uri, listing, internal, action, middleware = [], scopes = [], claims = [], tests = {} } = entry;
+  const lifting = actionsOf(entry).flatMap(({ masks = [] }) => masks.flatMap(({ unless = [] }) => unless));
+  const json = (value: unknown) => JSON.stringify(redactor.data(value));
   return {
     kind,
     name,
     uri,
     listing,
-    input: inputForClients({ input, added }),
+    input: inputForClients(entry),
     tokens: internal ? 0 : Math.ceil(Buffer.byteLength(JSON.stringify(listing)) / BYTES_PER_TOKEN),
     internal,
     transaction: action.beside?.transaction as string | undefined,
     steps: Object.entries(action.steps ?? {}).map(describeStep),
     middleware,
     masks: action.masks?.map(describeMask) ?? [],
+    scopes: unique([...scopes, ...lifting]),
+    claims: claims.map((path) => path.join(".")),
+    tests: Object.entries(tests).map(([name, { input = {}, user, live }]) => ({
+      name,
+      input: json(input),
+      user: user && json(user),
+      isLive: live,
+    })),
   };
 }
 
@@ -35,27 +49,26 @@ function itemOf({ kind, name, uri, listing, input, added, internal, action, midd
 export class ProjectState {
   app?: App;
   #problems: string[] = [];
-  #failed = false;
-  #revision = 0;
+  load: Load = { revision: 0, failed: false };
 
   constructor(readonly redactor: Redactor) {}
 
   report(problems: string[], failed: boolean): void {
     this.#problems = problems;
-    this.#failed = failed;
-    this.#revision++;
+    this.load = { revision: this.load.revision + 1, failed };
   }
 
   /** Gives nothing if the revision that the page has is still the latest. */
   snapshotAfter(known: string | null): Snapshot | undefined {
-    if (known === String(this.#revision)) return undefined;
+    if (known === String(this.load.revision)) return undefined;
     const manifest = this.app?.manifest;
     return {
-      revision: this.#revision,
+      ...this.load,
       server: manifest?.server.info,
-      items: manifest ? namedEntries(manifest).map(itemOf) : [],
+      items: manifest ? namedEntries(manifest).map((entry) => itemOf(entry, this.redactor)) : [],
       problems: this.#problems.map((text) => this.redactor.text(text)),
-      failed: this.#failed,
+      headers: requestHeadersOf(Object.values(manifest?.sourceTraits ?? {})),
+      scopeClaim: toList(this.app && scopeRulesOf(this.app.current).scopesFrom)[0] ?? "scope",
     };
   }
 }

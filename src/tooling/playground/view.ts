@@ -1,8 +1,10 @@
 // The server's half of showing a view: its page, under the policy that the MCP Apps specification has a host enforce.
 
 import type { App } from "../../app/app.js";
+import type { Caller, Requester } from "../../app/call.js";
 import type { Failure, Success } from "../../app/outcome.js";
-import { isObject, mapValues, toList, valueAt } from "../../util/json.js";
+import { UserError } from "../../util/errors.js";
+import { type Dict, isObject, mapValues, toList, valueAt } from "../../util/json.js";
 
 export const VIEW_CAPABILITY = { "io.modelcontextprotocol/ui": { mimeTypes: ["text/html;profile=mcp-app"] } };
 
@@ -30,7 +32,19 @@ function policyOf(csp: unknown): string {
     .join("; ");
 }
 
-export async function viewResponse(app: App, uri: string): Promise<Response> {
+/** A host cannot see into the frame, so the page reports its own faults, as logs. */
+const REPORTER = `<script>{
+  const tell = (data) => parent.postMessage({ jsonrpc: "2.0", method: "notifications/message", params: { level: "error", data } }, "*");
+  addEventListener("error", (event) => tell(event.message));
+  addEventListener("unhandledrejection", (event) => tell("Uncaught (in promise) " + event.reason));
+  addEventListener("securitypolicyviolation", (event) => tell("The view's origins do not allow " + event.blockedURI));
+}</script>`.replace(/\n */g, "");
+
+/** Anything before the doctype would change how the page is laid out. */
+const withReporter = (page: string) =>
+  page.replace(/^(\s*(<!--[\s\S]*?-->\s*)*<!doctype[^>]*>)?/i, (start) => start + REPORTER);
+
+export async function viewResponse(app: App, uri: string, caller?: Caller): Promise<Response> {
   const respond = (text: string, type: string, status: number, csp?: unknown) =>
     new Response(text, {
       status,
@@ -39,10 +53,26 @@ export async function viewResponse(app: App, uri: string): Promise<Response> {
   // Whoever holds a view's address must not read other resources with it.
   const isView = app.manifest.entries.some(({ listing }) => valueAt(listing, ["_meta", "ui", "resourceUri"]) === uri);
   if (!isView) return respond("No tool has this view.", "text/plain", 404);
-  const answer = await app.request("resources/read", { uri }, { via: "author" });
+  const answer = await app.request("resources/read", { uri }, { via: "author", caller });
   if ("failure" in answer) return respond(app.redactor.text(answer.message), "text/plain", 500);
   const content = valueAt(answer, ["result", "contents", 0]);
-  return respond(String(valueAt(content, ["text"])), "text/html", 200, valueAt(content, ["_meta", "ui", "csp"]));
+  return respond(
+    withReporter(String(valueAt(content, ["text"]))),
+    "text/html",
+    200,
+    valueAt(content, ["_meta", "ui", "csp"]),
+  );
+}
+
+const RESOURCE_METHODS = ["resources/read", "resources/list", "resources/templates/list"];
+
+/** Passes on a view's request about resources. */
+export async function resourcesFor(app: App, query: URLSearchParams, requester: Requester): Promise<Dict> {
+  const { method = "", uri, cursor } = Object.fromEntries(query);
+  if (!RESOURCE_METHODS.includes(method)) throw new UserError(`A view cannot send "${method}".`);
+  const answer = await app.request(method, { uri: uri ?? "", cursor }, { ...requester, via: "author" });
+  if ("result" in answer) return answer.result;
+  throw new UserError("failure" in answer ? answer.message : "A view cannot answer a resource's questions.");
 }
 
 /** `toolsheet test` shows no views, so it does not get what toolsheet adds to a result for one. */

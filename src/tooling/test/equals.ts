@@ -9,7 +9,7 @@ import { inequalities } from "./match.js";
 export const excerpt = (text: string) => clip(text, 600);
 
 /** How a call ended, in the terms that tests use. */
-interface Observed {
+export interface Observed {
   failed: boolean;
   text: string;
   value: unknown;

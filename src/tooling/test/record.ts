@@ -23,8 +23,8 @@ function withoutQuotes(reply: Reply): Reply {
   return mapValues(reply as Dict, (value, key) => (isFreeText(key) ? MASKED : key === "base64" ? undefined : value));
 }
 
-/** The masks count even if the test's user may see through them, since everyone can read the manifest. */
-function cleaned({ answer = {}, masked }: NonNullable<Exchange["real"]>, redactor: Redactor): Reply {
+/** A reply as plain data, without secrets or these masked fields. */
+export function cleaned(answer: Reply, masked: Set<string>, redactor: Redactor): Reply {
   const hide = masker(masked);
   const reply = masked.size > 0 ? mapValues(withoutQuotes(answer) as Dict, (part) => hide(part)) : answer;
   return plainOf(reply, redactor) as Reply;
@@ -38,7 +38,8 @@ export function recordingOf(exchanges: Exchange[], redactor: Redactor): Recordin
     if (!real.answer) throw new UserError(`The answer to ${real.what} has no canned form.`);
     const queue = queues.get(sent.source ?? "") ?? [];
     queues.set(sent.source ?? "", queue);
-    queue.push(cleaned(real, redactor));
+    // The masks count even if the test's user may see through them, since everyone can read the manifest.
+    queue.push(cleaned(real.answer, real.masked, redactor));
   }
   const { "": reply, ...replies } = mapValues(Object.fromEntries(queues), (queue) =>
     queue.length > 1 ? queue : queue[0],

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { ToolError } from "../../api/errors.js";
-import type { CannedReplies, ManifestTest, RealRequest, Reply, Sent } from "../../manifest/tests.js";
+import type { CannedReplies, ManifestTest, RealRequest, Reply, Sent, TakeAnswer } from "../../manifest/tests.js";
 import { type Dict, toList } from "../../util/json.js";
 
 export interface Exchange {
@@ -39,7 +39,7 @@ export class Replies implements CannedReplies {
 
   constructor(private readonly isRecording = false) {}
 
-  load({ reply, replies }: ManifestTest, reach: Reach): void {
+  load({ reply, replies }: Pick<ManifestTest, "reply" | "replies">, reach: Reach): void {
     [this.#sent, this.#current, this.#earlier, this.exchanges, this.refusals] = [[], [], [], [], []];
     this.#reach = reach;
     this.#queues = new Map(
@@ -66,13 +66,16 @@ export class Replies implements CannedReplies {
     return exchange.reply;
   }
 
-  allow(sent: Sent, request: RealRequest): ((answer: Reply | undefined) => void) | undefined {
+  allow(sent: Sent, request: RealRequest): TakeAnswer | undefined {
     if (this.#reach === "offline" || (this.#reach === "harmless" && request.lasts)) {
       const refusal = refusalOf(sent, request, this.#reach);
       this.refusals.push(refusal);
       throw new ToolError(refusal);
     }
-    const exchange = this.isRecording ? this.exchanges.findLast((each) => each.sent === sent) : undefined;
+    // One that got no answer, as for want of a login, is recorded when a later round repeats it.
+    const isUnanswered = (each: Exchange) => each.real && !each.real.answer && isDeepStrictEqual(each.sent, sent);
+    const own = this.exchanges.findLast((each) => each.sent === sent);
+    const exchange = this.isRecording ? (own ?? this.exchanges.find(isUnanswered)) : undefined;
     if (!exchange) return undefined;
     exchange.real = request;
     return (answer) => {

@@ -10,7 +10,7 @@ import { callerWith } from "../../node/auth/claims.js";
 import { type Dict, isObject, unique } from "../../util/json.js";
 import { expandUri, parseUriTemplate } from "../../util/uri-template.js";
 import { useEntry } from "../by-entry.js";
-import { excerpt, faultsInEquals, observe, specialKey } from "./equals.js";
+import { excerpt, faultsInEquals, type Observed, observe, specialKey } from "./equals.js";
 import { differences } from "./match.js";
 import type { Reach, Replies } from "./replies.js";
 
@@ -39,32 +39,38 @@ function unaskedIn({ confirm, answers = {} }: ManifestTest, asked: string[]): st
   return [...(lacksConfirm ? ["confirm"] : []), ...unasked.map((key) => `answers.${key}`)];
 }
 
-/** Runs a test through the real call path, and gives what is wrong. */
+/** What is wrong, and the value that the call gave. */
+export interface Verdict {
+  faults: string[];
+  value?: unknown;
+}
+
+/** Runs a test through the real call path. */
 export async function runTest(
   app: App,
   replies: Replies,
   entry: Entry,
   test: ManifestTest,
   reach: Reach,
-): Promise<string[]> {
+): Promise<Verdict> {
   replies.load(test, reach);
   const asked: string[] = [];
-  const faults = await faultsOf(app, replies, entry, test, asked);
-  if (replies.refusals.length > 0) return unique(replies.refusals);
+  const { faults, value } = await verdictOf(app, replies, entry, test, asked);
+  if (replies.refusals.length > 0) return { faults: unique(replies.refusals) };
   faults.push(...unaskedIn(test, asked).map((key) => `${key}: nothing asked for this answer.`));
   // A test that passes may have a reply only to keep a call that it does not expect from really running.
-  if (faults.length === 0) return faults;
+  if (faults.length === 0) return { faults, value };
   const hint = entry.action.traits.runsCode ? " It stands in only for what a handler does through `ctx`." : "";
-  return [...faults, ...replies.unused.map((key) => `${key}: nothing asked for it.${hint}`)];
+  return { faults: [...faults, ...replies.unused.map((key) => `${key}: nothing asked for it.${hint}`)], value };
 }
 
-async function faultsOf(
+async function verdictOf(
   app: App,
   replies: Replies,
   entry: Entry,
   test: ManifestTest,
   asked: string[],
-): Promise<string[]> {
+): Promise<Verdict> {
   const uri = entry.uri && expandUri(parseUriTemplate(entry.uri), test.input ?? {});
   let unanswered = false;
   const outcome = await converse(
@@ -90,12 +96,15 @@ async function faultsOf(
   // An idle database does not keep the process alive, so the deadline's timer must.
   await new Deadline("The rollback", ROLLBACK_MS).race(() => app.current.sources.undo());
   const observed = observe(outcome, entry.wrapsOutput);
+  if (unanswered) return { faults: [observed.text] };
+  const sent = test.sent ? faultsInSent(test.sent, app.redactor.data(replies.lastLike(test.sent))) : [];
+  return { faults: faultsIn(observed, test, sent), value: observed.value };
+}
+
+function faultsIn(observed: Observed, test: ManifestTest, sent: string[]): string[] {
   const { failed, text, value } = observed;
   const lacks = (wanted: string, what: string) =>
     text.includes(wanted) ? [] : [`expected ${what} to contain ${JSON.stringify(wanted)}, got: ${excerpt(text)}`];
-  const sent = test.sent ? faultsInSent(test.sent, app.redactor.data(replies.lastLike(test.sent))) : [];
-
-  if (unanswered) return [text];
   if (test.error !== undefined)
     return failed ? [...lacks(test.error, "the error"), ...sent] : [`expected an error, got: ${excerpt(text)}`];
   if (failed && !specialKey(test.equals, value)) return [`the call failed: ${excerpt(text)}`];

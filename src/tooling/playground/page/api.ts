@@ -1,9 +1,14 @@
 import { useEffect, useState } from "react";
+import { type Dict, mapValues } from "../../../util/json.js";
 import type { Snapshot } from "../wire.js";
 
 const POLL_MS = 400;
 
 export const pretty = (value: unknown) => JSON.stringify(value, null, 2);
+
+/** An address with these parameters, leaving out those that are absent. */
+export const withQuery = (path: string, query: Dict<string | undefined>) =>
+  `${path}?${new URLSearchParams(mapValues(query, (value) => value))}`;
 
 /** The JSON lines of a response, as they arrive. */
 export async function* linesOf<T>(path: string, init: RequestInit): AsyncGenerator<T> {
@@ -30,7 +35,13 @@ export async function ask<T>(path: string, init: RequestInit): Promise<T | undef
  * each held a stream would leave none for calls.
  */
 export function useSnapshot(): { snapshot: Snapshot; isLost: boolean } {
-  const [snapshot, setSnapshot] = useState<Snapshot>({ revision: -1, items: [], problems: [], failed: false });
+  const [snapshot, setSnapshot] = useState<Snapshot>({
+    revision: -1,
+    items: [],
+    problems: [],
+    failed: false,
+    scopeClaim: "", headers: [],
+  });
   const [isLost, setLost] = useState(false);
   useEffect(() => {
     const stop = new AbortController();

@@ -1,9 +1,10 @@
-import { useEffect, useRef, useState } from "react";
+import { useLayoutEffect, useRef, useState } from "react";
 import { createRoot } from "react-dom/client";
 import type { Snapshot } from "../wire.js";
 import { useSnapshot } from "./api.js";
+import { NOBODY } from "./caller.js";
 import { Entry } from "./entry.js";
-import { hashOf, Sidebar } from "./sidebar.js";
+import { hashOf, nameIn, Sidebar } from "./sidebar.js";
 
 function Problems({ snapshot: { problems, failed, server } }: { snapshot: Snapshot }) {
   if (problems.length === 0) return null;
@@ -19,22 +20,31 @@ function Problems({ snapshot: { problems, failed, server } }: { snapshot: Snapsh
 function App() {
   const { snapshot, isLost } = useSnapshot();
   const [hash, setHash] = useState(location.hash);
+  const [caller, setCaller] = useState(NOBODY);
   const main = useRef<HTMLElement>(null);
-  useEffect(() => {
-    function follow(): void {
-      setHash(location.hash);
-      // Without this, the keyboard would have to pass the whole list to reach the form.
-      main.current?.focus();
-      main.current?.scrollTo(0, 0);
-    }
+  function open(next: string): void {
+    setHash(next);
+    // Without this, the keyboard would have to pass the whole list to reach the form.
+    main.current?.focus();
+    main.current?.scrollTo(0, 0);
+  }
+  useLayoutEffect(() => {
+    const follow = () => location.hash === hash || open(location.hash);
     addEventListener("hashchange", follow);
     return () => removeEventListener("hashchange", follow);
-  }, []);
+  });
   const { items, server } = snapshot;
-  const chosen = items.find((item) => hashOf(item) === hash) ?? items.find(({ kind }) => kind === "tool") ?? items[0];
+  const first = items.find(({ kind }) => kind === "tool") ?? items[0];
+  const chosen = hash ? items.find((item) => hashOf(item) === hash) : first;
+  // The address keeps the entry, or an edit could put another in its place, whose calls are real.
+  useLayoutEffect(() => {
+    if (hash || !chosen || location.hash) return;
+    history.replaceState(null, "", hashOf(chosen));
+    setHash(hashOf(chosen));
+  });
   return (
     <>
-      <Sidebar snapshot={snapshot} chosen={chosen} />
+      <Sidebar snapshot={snapshot} chosen={chosen} onOpen={open} />
       <main ref={main} tabIndex={-1}>
         {isLost && (
           <p role="alert" className="banner failed">
@@ -42,8 +52,16 @@ function App() {
           </p>
         )}
         <Problems snapshot={snapshot} />
-        {chosen && <Entry key={hashOf(chosen)} item={chosen} revision={snapshot.revision} />}
-        {server && !chosen && <p className="card empty">Add a tool, a resource or a prompt under manifest/.</p>}
+        {chosen && (
+          <Entry key={hashOf(chosen)} item={chosen} snapshot={snapshot} caller={caller} onCaller={setCaller} />
+        )}
+        {server && !chosen && (
+          <p className="card empty">
+            {hash
+              ? `The ${nameIn(hash)} is gone from the manifest. Pick an entry from the list.`
+              : "Add a tool, a resource or a prompt under manifest/."}
+          </p>
+        )}
       </main>
     </>
   );

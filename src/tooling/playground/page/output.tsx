@@ -1,44 +1,55 @@
 import { type ReactNode, useEffect, useRef } from "react";
 import type { Dict } from "../../../util/json.js";
+import type { Load } from "../wire.js";
 import { pretty } from "./api.js";
 import { AsTest } from "./as-test.js";
+import { nameOfUser } from "./caller.js";
 import { Blocks } from "./content.js";
 import { Questions } from "./questions.js";
+import { isCurrent, Staleness, Status } from "./status.js";
+import { Trace } from "./trace.js";
 import type { Run } from "./use-call.js";
 
 function statusOf({ ending }: Run): string {
   if (!ending) return "Running";
   if (ending.type === "result") return ending.result.isError ? "Error" : "OK";
-  return { questions: "Asking", failure: "Error", cancelled: "Cancelled" }[ending.type];
+  return { questions: "Asking", failure: "Error", cancelled: "Cancelled", unfinished: "Unfinished" }[ending.type];
 }
 
 interface Props {
   run: Run;
-  revision: number;
+  load: Load;
   onAnswers(answers: Dict<Dict>): void;
+  /** Asks for the page after this one. */
+  onNextPage(cursor: string): void;
   /** The tool's view, if it has one. */
   children?: ReactNode;
 }
 
-export function Output({ run, revision, onAnswers, children }: Props) {
-  const { ending, progress, logs } = run;
+export function Output({ run, load, onAnswers, onNextPage, children }: Props) {
+  const { start, ending, progress, logs } = run;
   const card = useRef<HTMLElement>(null);
   useEffect(() => void card.current?.scrollIntoView({ block: "nearest" }), [run.request, ending]);
-  const status = statusOf(run);
-  const test = ending && "test" in ending ? ending.test : undefined;
+  const finished = ending?.type === "result" || ending?.type === "failure" ? ending : undefined;
+  const cursor = ending?.type === "result" && !start?.isRedacted ? ending.nextCursor : undefined;
   const result = ending?.type === "result" ? ending.result : undefined;
   const lines = logs.map(({ level, data }) => `${level}: ${typeof data === "string" ? data : JSON.stringify(data)}`);
   return (
     <section className="card result" aria-label="Result" ref={card}>
       <header>
         <h2>
-          Result{" "}
-          <span role="status" className={`badge ${status.toLowerCase()}`}>
-            {status}
-          </span>{" "}
-          {(result || ending?.type === "failure") && <span className="muted">{Math.round(run.milliseconds)} ms</span>}
+          Result <Status role="status" text={statusOf(run)} isCurrent={!start || isCurrent(start.load, load)} />{" "}
+          {finished?.milliseconds !== undefined && (
+            <span className="muted">{Math.round(finished.milliseconds)} ms</span>
+          )}
         </h2>
+        {start?.user && (
+          <span className="muted">
+            as {nameOfUser(start.user)}, with {start.scopes?.join(" ") || "no scopes"}
+          </span>
+        )}
       </header>
+      {start && <Staleness then={start.load} now={load} />}
       {progress && (
         <label className="progress">
           <progress value={progress.total || ending ? progress.progress : undefined} max={progress.total} />
@@ -49,6 +60,12 @@ export function Output({ run, revision, onAnswers, children }: Props) {
       {children}
       {ending?.type === "failure" && <pre className="error">{ending.message}</pre>}
       {result && <Blocks of={result.content ?? result.contents ?? result.messages} />}
+      {cursor && (
+        <button type="button" className="small" onClick={() => onNextPage(cursor)}>
+          Next page
+        </button>
+      )}
+      <Trace key={start?.id} run={run} />
       {lines.length > 0 && (
         <details open>
           <summary>Logs</summary>
@@ -61,7 +78,7 @@ export function Output({ run, revision, onAnswers, children }: Props) {
           <pre>{pretty(result)}</pre>
         </details>
       )}
-      {test && <AsTest key={test} id={test} revision={revision} />}
+      {start && finished?.isTestable && <AsTest key={start.id} id={start.id} revision={load.revision} />}
     </section>
   );
 }

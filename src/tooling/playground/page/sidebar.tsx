@@ -5,12 +5,23 @@ import { matching } from "./filter.js";
 const SECTIONS = { tool: "Tools", resource: "Resources", prompt: "Prompts" };
 
 export const hashOf = ({ kind, name }: Item) => `#${kind}/${encodeURIComponent(name)}`;
+/** The entry that an address names, in words. Unlike `decodeURIComponent`, this reads any text. */
+export const nameIn = (hash: string) => new URLSearchParams(`=${hash.slice(1)}`).get("")?.replace(/\/(.*)/, ' "$1"');
 const tokensOf = (items: Item[]) => items.reduce((sum, { tokens }) => sum + tokens, 0).toLocaleString("en");
+
+const hasModifier = (event: Pick<KeyboardEvent, "ctrlKey" | "metaKey" | "shiftKey">) =>
+  event.ctrlKey || event.metaKey || event.shiftKey;
 
 /** Lets a long name wrap between its words. */
 const breakable = (name: string) => name.split(/(?<=_)/).flatMap((word, index) => [word, <wbr key={index} />]);
 
-export function Sidebar({ snapshot: { server, items }, chosen }: { snapshot: Snapshot; chosen?: Item }) {
+interface Props {
+  snapshot: Snapshot;
+  chosen?: Item;
+  onOpen(hash: string): void;
+}
+
+export function Sidebar({ snapshot: { server, items }, chosen, onOpen }: Props) {
   const [filter, setFilter] = useState("");
   const box = useRef<HTMLInputElement>(null);
   useEffect(() => {
@@ -30,8 +41,8 @@ export function Sidebar({ snapshot: { server, items }, chosen }: { snapshot: Sna
   const [first] = shown;
   function open(item: Item): void {
     location.assign(hashOf(item));
-    // The address may be that one already.
-    document.querySelector("main")?.focus();
+    // `hashchange` comes later, and the next key must not reach the entry before this one.
+    onOpen(hashOf(item));
   }
   const link = useRef<HTMLAnchorElement>(null);
   const chosenHash = chosen && hashOf(chosen);
@@ -49,7 +60,7 @@ export function Sidebar({ snapshot: { server, items }, chosen }: { snapshot: Sna
         placeholder="Filter (press /)"
         value={filter}
         onChange={({ target }) => setFilter(target.value)}
-        onKeyDown={({ key }) => key === "Enter" && first && open(first)}
+        onKeyDown={(event) => event.key === "Enter" && !hasModifier(event) && first && open(first)}
       />
       {/* The key scrolls the list back to its best match. */}
       <nav key={filter}>
@@ -62,6 +73,7 @@ export function Sidebar({ snapshot: { server, items }, chosen }: { snapshot: Sna
               <a
                 key={item.name}
                 href={hashOf(item)}
+                onClick={(event) => hasModifier(event) || open(item)}
                 aria-current={item === chosen}
                 ref={item === chosen ? link : undefined}
               >

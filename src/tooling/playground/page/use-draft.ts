@@ -4,12 +4,14 @@ import { parseJson } from "../../../util/json.js";
 import { carried, initial } from "./form/fit.js";
 import { readJson, writeJson } from "./form/value.js";
 
-interface Draft {
+export interface Draft {
   /** The schema that it was typed for. */
   schema: SchemaObject;
   value: unknown;
   /** Set while the JSON is shown, and then it is what is sent. */
   text?: string;
+  /** Grows when the whole value is replaced, so that the fields forget their own state. */
+  generation?: number;
 }
 
 /** By entry. They are kept in memory only, because an input may hold a secret. */

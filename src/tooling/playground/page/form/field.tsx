@@ -1,10 +1,12 @@
 import { type ReactNode, useId, useState } from "react";
 import type { Schema, SchemaObject } from "../../../../schema/walk.js";
-import { type Dict, own, pick, toList, unique } from "../../../../util/json.js";
+import { type Dict, formatPath, own, pick, toList, unique } from "../../../../util/json.js";
+import type { Problem } from "../../wire.js";
 import { type Control, controlOf, type ObjectControl, type UnionControl } from "./control.js";
-import { branchOf, canShow, opened, tagsOf } from "./fit.js";
+import { blankRow, branchOf, canShow, opened, pickedBranches, tagsOf } from "./fit.js";
 import { blankOf, ChoiceBox, type ControlProps, JsonBox, NumberBox, TextBox, TimeBox } from "./scalars.js";
-import { isDict, withMember } from "./value.js";
+import { blankRows, isBlank, isDict, sendsSame, withMember } from "./value.js";
+import { boundsOf, branchNames } from "./words.js";
 
 // A field, and the controls that hold other fields.
 
@@ -12,6 +14,23 @@ type Props<C = unknown> = ControlProps & { root: SchemaObject; control: C };
 
 /** The empty value of a control that, left blank, sends nothing. */
 const emptyOf = ({ kind }: Control) => own<unknown>({ text: "", list: [] }, kind);
+
+const within = (problems: Problem[], key: string | number) =>
+  problems.flatMap(({ path: [first, ...path], text }) => (first === key ? { path, text } : []));
+
+/** Shows the problems that no field within this one has. */
+function Problems({ id, problems, keys = [] }: { id: string; problems: Problem[]; keys?: (string | number)[] }) {
+  const lines = problems
+    .filter(({ path }) => !keys.some((key) => key === path[0]))
+    .map(({ path, text }) => (path.length > 0 ? `${formatPath(path)}: ${text}` : text));
+  return (
+    lines.length > 0 && (
+      <p id={`${id}-problems`} className="note error">
+        {lines.join("\n")}
+      </p>
+    )
+  );
+}
 
 function Action({ word, of, onClick }: { word: string; of: string; onClick(): void }) {
   return (
@@ -21,12 +40,15 @@ function Action({ word, of, onClick }: { word: string; of: string; onClick(): vo
   );
 }
 
-function Members({ root, label, control, value, onChange }: Props<ObjectControl>) {
+function Members({ root, id, label, control, value, problems, onChange }: Props<ObjectControl>) {
   if (!isDict(value)) {
     return (
-      <p className="row">
-        <Action word="Fill in" of={label} onClick={() => onChange(opened(root, control))} /> {blankOf(control, value)}
-      </p>
+      <>
+        <p className="row">
+          <Action word="Fill in" of={label} onClick={() => onChange(opened(root, control))} /> {blankOf(control, value)}
+        </p>
+        <Problems id={id} problems={problems} />
+      </>
     );
   }
   const declared = Object.keys(control.properties);
@@ -35,6 +57,7 @@ function Members({ root, label, control, value, onChange }: Props<ObjectControl>
   const keys = unique([...required, ...declared, ...Object.keys(value)]);
   return (
     <div className={label ? "nested" : undefined}>
+      <Problems id={id} problems={problems} keys={keys} />
       {keys.length === 0 && label && <p className="row">empty object</p>}
       {keys.map((key) => (
         <Field
@@ -45,6 +68,7 @@ function Members({ root, label, control, value, onChange }: Props<ObjectControl>
           schema={own(control.properties, key) ?? true}
           required={control.required.includes(key)}
           value={own(value, key)}
+          problems={within(problems, key)}
           onChange={(member) => onChange(withMember(value, key, member))}
         />
       ))}
@@ -52,18 +76,23 @@ function Members({ root, label, control, value, onChange }: Props<ObjectControl>
   );
 }
 
-function Items({ root, label, control, value, onChange }: Props<{ items: Schema }>) {
+function Items({ root, id, label, control, value, problems, onChange }: Props<{ items: Schema }>) {
   const list: unknown[] = Array.isArray(value) ? value : [];
   // A row's controls keep a little state, which must not pass to the row that takes its place.
   const [moves, setMoves] = useState(0);
   function rearrange(next: unknown[]): void {
     setMoves(moves + 1);
-    onChange(next);
+    onChange(next.length > 0 ? next : undefined);
   }
-  function add(): void {
-    const item = controlOf(root, control.items);
-    onChange([...list, item.kind === "object" ? opened(root, item) : undefined]);
+  const row = controlOf(root, control.items);
+  const newRow = () => (row.kind === "object" ? blankRow(root, row) : undefined);
+  function edit(index: number, next: unknown): void {
+    // A row that is back as it began is blank again.
+    if (row.kind === "object" && isDict(next) && sendsSame(next, opened(root, row))) blankRows.add(next);
+    onChange(list.with(index, next));
   }
+  // The server counts only the rows that are sent.
+  const sent = [...list.keys()].filter((index) => !isBlank(list[index]));
   return (
     <div className={list.length > 0 ? "nested" : undefined}>
       {list.map((item, index) => {
@@ -77,33 +106,28 @@ function Items({ root, label, control, value, onChange }: Props<{ items: Schema 
             label={path}
             schema={control.items}
             value={item}
-            onChange={(next) => onChange(list.with(index, next))}
+            problems={within(problems, sent.indexOf(index))}
+            onChange={(next) => edit(index, next)}
           >
+            {isDict(item) && isBlank(item) && (
+              <Action word="Set empty" of={path} onClick={() => onChange(list.with(index, { ...item }))} />
+            )}
             {index > 0 && <Action word="Raise" of={path} onClick={raise} />}
             <Action word="Remove" of={path} onClick={() => rearrange(list.toSpliced(index, 1))} />
           </Field>
         );
       })}
       <p className="row">
-        <Action word="Add item" of={`to ${label}`} onClick={add} />{" "}
-        {Array.isArray(value) ? list.length === 0 && "empty list" : blankOf(control, value)}
+        <Action word="Add item" of={`to ${label}`} onClick={() => onChange([...list, newRow()])} />{" "}
+        {Array.isArray(value) && !isBlank(value) ? list.length === 0 && "empty list" : blankOf(control, value)}
       </p>
+      <Problems id={id} problems={problems} keys={[...sent.keys()]} />
     </div>
   );
 }
 
-function describe(root: SchemaObject, control: Control, shared: string[]): string {
-  const { title, type, format } = control.schema;
-  if (control.kind === "choice") return title ?? control.choices.map(({ value }) => JSON.stringify(value)).join(", ");
-  if (control.kind !== "object") return title ?? format ?? (toList(type).join(" or ") || "any value");
-  const tags = Object.entries(tagsOf(root, control)).filter(([, tag]) => tag !== undefined);
-  const keys = Object.keys(control.properties).filter((key) => !shared.includes(key));
-  const named = tags.map(([key, tag]) => `${key}: ${typeof tag === "string" ? tag : JSON.stringify(tag)}`).join(", ");
-  return title ? title + (named && ` (${named})`) : named || `{ ${keys.join(", ")} }`;
-}
-
 function Branches(props: Props<UnionControl>) {
-  const { root, id, label, control, value, onChange } = props;
+  const { root, id, label, control, value, problems } = props;
   const branches = control.branches.map((branch) => controlOf(root, branch));
   // The value cannot always tell: a branch may have just been picked, or be like another.
   const [picked, setPicked] = useState(-1);
@@ -112,10 +136,15 @@ function Branches(props: Props<UnionControl>) {
   const index = holds(branches[picked]) ? picked : isBlankRoot ? -1 : (branchOf(root, control, value) ?? -1);
   const chosen = branches[index];
   const empty = chosen && emptyOf(chosen);
+  function change(at: number, next: unknown): void {
+    setPicked(at);
+    if (isDict(next) || Array.isArray(next)) pickedBranches.set(next, at);
+    props.onChange(next);
+  }
   function choose(next: number): void {
+    const onChange = (value: unknown) => change(next, value);
     const branch = branches[next];
     const kept: Dict = isDict(value) ? pick(value, control.shared) : {};
-    setPicked(next);
     if (branch?.kind === "object") onChange({ ...opened(root, branch), ...kept, ...tagsOf(root, branch) });
     else if (branch?.kind === "choice" && branch.choices.length === 1) onChange(branch.choices[0]?.value);
     else onChange(label ? undefined : kept);
@@ -135,57 +164,47 @@ function Branches(props: Props<UnionControl>) {
         <option value={-1}>
           {label ? blankOf(control, value === null ? null : undefined) : "pick a kind of input"}
         </option>
-        {branches.map((branch, at) => (
+        {branchNames(root, control).map((name, at) => (
           <option key={at} value={at}>
-            {describe(root, branch, control.shared)}
+            {name}
           </option>
         ))}
       </select>
       {chosen && (
-        <Body
-          {...props}
-          key={index}
-          id={`${id}-branch`}
-          control={chosen}
-          onChange={(next) => {
-            setPicked(index);
-            onChange(next);
-          }}
-        />
+        <Body {...props} key={index} id={`${id}-branch`} control={chosen} onChange={(next) => change(index, next)} />
       )}
       {empty !== undefined && value === undefined && (
-        <Action word="Set empty" of={label} onClick={() => onChange(empty)} />
+        <Action word="Set empty" of={label} onClick={() => change(index, empty)} />
       )}
-      {!chosen && isBlankRoot && <Members {...props} control={shared} />}
+      {!chosen && (isBlankRoot ? <Members {...props} control={shared} /> : <Problems id={id} problems={problems} />)}
     </>
   );
 }
 
-/** A value that its control cannot show gets a JSON box, so that all that is sent can be seen. */
-export function Body(props: Props) {
-  const { root, control, value } = props;
-  if (!canShow(root, control, value)) return <JsonBox {...props} />;
-  switch (control.kind) {
-    case "text":
-      return <TextBox {...props} />;
-    case "number":
-      return <NumberBox {...props} />;
-    case "json":
-      return <JsonBox {...props} />;
-    case "time":
-      return <TimeBox {...props} format={control.format} />;
-    case "choice":
-      return <ChoiceBox {...props} choices={control.choices} />;
-    case "list":
-      return <Items {...props} control={control} />;
-    case "object":
-      return <Members {...props} control={control} />;
-    case "union":
-      return <Branches {...props} control={control} />;
-  }
+function Scalar(props: Props) {
+  const { control } = props;
+  if (control.kind === "text") return <TextBox {...props} />;
+  if (control.kind === "number") return <NumberBox {...props} />;
+  if (control.kind === "time") return <TimeBox {...props} format={control.format} />;
+  return control.kind === "choice" ? <ChoiceBox {...props} choices={control.choices} /> : <JsonBox {...props} />;
 }
 
-interface FieldProps extends Pick<Props, "root" | "label" | "value" | "onChange"> {
+/** A value that its control cannot show gets a JSON box, so that all that is sent can be seen. */
+export function Body(props: Props) {
+  const { root, id, control, value, problems } = props;
+  const fits = canShow(root, control, value);
+  if (fits && control.kind === "list") return <Items {...props} control={control} />;
+  if (fits && control.kind === "object") return <Members {...props} control={control} />;
+  if (fits && control.kind === "union") return <Branches {...props} control={control} />;
+  return (
+    <>
+      {fits && control.kind !== "json" ? <Scalar {...props} /> : <JsonBox {...props} />}
+      <Problems id={id} problems={problems} />
+    </>
+  );
+}
+
+interface FieldProps extends Pick<Props, "root" | "label" | "value" | "problems" | "onChange"> {
   name: string;
   schema: Schema;
   required?: boolean;
@@ -214,7 +233,14 @@ function Field({ name, schema, required, children, ...props }: FieldProps) {
           {required && <abbr title="required">*</abbr>}
         </label>
         <span className="muted">
-          {[format ?? toList(type).join(" or "), isTitled && title].filter(Boolean).join(" · ")}
+          {[
+            format ?? toList(type).join(" or "),
+            ...boundsOf(control.schema),
+            isTitled && title,
+            isDict(value) && isBlank(value) && "blank, so not sent",
+          ]
+            .filter(Boolean)
+            .join(" · ")}
         </span>
         {empty !== undefined && value === undefined && <Action word="Set empty" of={label} onClick={set(empty)} />}
         {control.nullable && value !== null && <Action word="Set null" of={label} onClick={set(null)} />}

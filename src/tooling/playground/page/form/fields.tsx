@@ -1,5 +1,6 @@
 import { useId } from "react";
 import type { SchemaObject } from "../../../../schema/walk.js";
+import type { Problem } from "../../wire.js";
 import { controlOf } from "./control.js";
 import { Body } from "./field.js";
 import { isDict } from "./value.js";
@@ -8,10 +9,12 @@ import { isDict } from "./value.js";
 export function Fields({
   schema,
   value,
+  problems = [],
   onChange,
 }: {
   schema: SchemaObject;
   value: unknown;
+  problems?: Problem[];
   onChange(value: unknown): void;
 }) {
   const id = useId();
@@ -26,6 +29,7 @@ export function Fields({
       label={label}
       control={control}
       value={value}
+      problems={problems}
       onChange={(next) => onChange(next ?? (label ? undefined : {}))}
     />
   );

@@ -1,7 +1,8 @@
 import type { Schema, SchemaObject } from "../../../../schema/walk.js";
 import { canonicalJson, type Dict, mapValues, own } from "../../../../util/json.js";
 import { type Control, controlOf, type ObjectControl, type UnionControl } from "./control.js";
-import { isDict, readJson, readNumber, Typed } from "./value.js";
+import { PICKERS } from "./time.js";
+import { blankRows, isDict, readJson, readNumber, Typed } from "./value.js";
 
 // Matches values with controls: which control can show a value, and which value a control starts with.
 
@@ -40,17 +41,27 @@ export function tagsOf(root: SchemaObject, { properties }: ObjectControl): Dict 
   });
 }
 
-/** The index of the branch that suits a value best. */
+/** The branch in which a list or an object was entered. The value alone cannot tell two that are alike. */
+export const pickedBranches = new WeakMap<object, number>();
+
+/** How well a control suits a value. Each member that it can show counts for it, and each other one against. */
+function scoreOf(root: SchemaObject, control: Control, value: unknown): number {
+  if (!canShow(root, control, value)) return -Infinity;
+  const signOf = (schema: Schema, member: unknown) =>
+    1 + Math.max(scoreOf(root, controlOf(root, schema), member), -100);
+  const sum = (signs: number[]) => signs.reduce((total, sign) => total + sign, 0);
+  if (control.kind === "list" && Array.isArray(value)) return sum(value.map((item) => signOf(control.items, item)));
+  if (control.kind !== "object" || !isDict(value)) return control.kind === "json" ? -0.5 : 0;
+  const fitting = Object.entries(control.properties).filter(([key]) => Object.hasOwn(value, key));
+  return sum(fitting.map(([key, schema]) => signOf(schema, value[key])));
+}
+
+/** The index of the branch that was picked for a value, or else that suits it best. */
 export function branchOf(root: SchemaObject, { branches }: UnionControl, value: unknown): number | undefined {
   if (value === undefined || value === null) return undefined;
-  const scores = branches.map((branch) => {
-    const control = controlOf(root, branch);
-    if (!canShow(root, control, value)) return -Infinity;
-    if (control.kind !== "object" || !isDict(value)) return control.kind === "json" ? -1 : 0;
-    const fitting = Object.entries(control.properties).filter(([key]) => Object.hasOwn(value, key));
-    const signs = fitting.map(([key, schema]) => (canShow(root, controlOf(root, schema), value[key]) ? 1 : -100));
-    return signs.reduce((sum, sign) => sum + sign, 0);
-  });
+  const scores = branches.map((branch) => scoreOf(root, controlOf(root, branch), value));
+  const picked = typeof value === "object" ? pickedBranches.get(value) : undefined;
+  if (picked !== undefined && (scores[picked] ?? -Infinity) > -Infinity) return picked;
   const best = Math.max(...scores);
   return best === -Infinity ? undefined : scores.indexOf(best);
 }
@@ -65,6 +76,13 @@ export function opened(root: SchemaObject, control: ObjectControl, depth = 0): D
     const opens = member.kind === "object" && !member.nullable && depth < 4;
     return opens ? opened(root, member, depth + 1) : own(tags, key);
   });
+}
+
+/** A new row of a list of objects. */
+export function blankRow(root: SchemaObject, control: ObjectControl): Dict {
+  const row = opened(root, control);
+  blankRows.add(row);
+  return row;
 }
 
 /** The value that a whole form starts with. */
@@ -83,11 +101,13 @@ export function carried(before: SchemaObject, after: SchemaObject, whole: unknow
     const [from, to] = [controlOf(before, was), controlOf(after, is)];
     if (!canShow(after, to, value)) return canShow(before, from, value) ? undefined : value;
     const [old, now] = [resolve(before, from, value), resolve(after, to, value)];
+    if (now.kind === "time" && value instanceof Typed) return new Typed(value.text, PICKERS[now.format].read);
     if (old.kind === "list" && now.kind === "list" && Array.isArray(value))
       return value.map((item) => carry(old.items, now.items, item));
     // Its rows may be unfinished, and one JSON box could not show those.
     if (old.kind === "list" && now.kind === "json") return undefined;
     if (old.kind !== "object" || !isDict(value)) return value;
+    if (blankRows.has(value)) return now.kind === "object" ? blankRow(after, now) : undefined;
     const kept = mapValues(value, (item, key) => {
       const [wasMember, isMember] = [own(old.properties, key), now.kind === "object" && own(now.properties, key)];
       if (!wasMember) return item;

@@ -1,6 +1,7 @@
+import type { Problem } from "../../wire.js";
 import type { Choice, Control } from "./control.js";
 import { isSame } from "./fit.js";
-import { completeDateTime, completeTime } from "./time.js";
+import { PICKERS, withPicked } from "./time.js";
 import { isNumeral, readJson, readNumber, Typed, writeJson } from "./value.js";
 
 // The controls that hold one value. Emptying one leaves its value out.
@@ -11,6 +12,8 @@ export interface ControlProps {
   label: string;
   control: Control;
   value: unknown;
+  /** The server's objections to it, by their paths within it. */
+  problems: Problem[];
   onChange(value: unknown): void;
 }
 
@@ -24,9 +27,13 @@ export function blankOf({ schema }: Control, value: unknown): string {
   return schema.default === undefined ? "not sent" : `not sent; defaults to ${JSON.stringify(schema.default)}`;
 }
 
-const common = ({ id, label, control, value }: ControlProps) => ({
+const invalid = (id: string, problems: Problem[]) =>
+  problems.length > 0 ? { "aria-invalid": true, "aria-describedby": `${id}-problems` } : {};
+
+const common = ({ id, label, control, value, problems }: ControlProps) => ({
   id,
   "aria-label": label,
+  ...invalid(id, problems),
   placeholder: blankOf(control, value),
   spellCheck: false,
   autoComplete: "off",
@@ -76,17 +83,11 @@ export function JsonBox(props: ControlProps) {
   );
 }
 
-const PICKERS = {
-  date: { type: "date", shown: /^\d{4}-\d\d-\d\d/, read: (text: string) => text },
-  time: { type: "time", shown: /^\d\d:\d\d/, read: completeTime },
-  "date-time": { type: "datetime-local", shown: /^\d{4}-\d\d-\d\dT\d\d:\d\d/, read: completeDateTime },
-};
-
 /** The text is the value, so that one can be pasted. The browser's picker only fills it in. */
 export function TimeBox({ format, ...props }: ControlProps & { format: keyof typeof PICKERS }) {
   const { type, shown, read } = PICKERS[format];
   const text = textOf(props.value);
-  const sent = props.value instanceof Typed ? read(text) : text;
+  const sent = props.value instanceof Typed ? String(props.value.read(text)) : text;
   return (
     <>
       <div className="pair">
@@ -96,7 +97,9 @@ export function TimeBox({ format, ...props }: ControlProps & { format: keyof typ
           aria-label={`Pick ${props.label}`}
           max={{ date: "9999-12-31", time: undefined, "date-time": "9999-12-31T23:59" }[format]}
           value={shown.exec(sent)?.[0] ?? ""}
-          onChange={({ target }) => props.onChange(read(target.value) || undefined)}
+          onChange={({ target }) =>
+            props.onChange(target.value ? new Typed(withPicked(text, target.value), read) : undefined)
+          }
         />
       </div>
       {sent !== text && <p className="note">Sent as {sent}</p>}
@@ -104,7 +107,15 @@ export function TimeBox({ format, ...props }: ControlProps & { format: keyof typ
   );
 }
 
-export function ChoiceBox({ id, label, control, choices, value, onChange }: ControlProps & { choices: Choice[] }) {
+export function ChoiceBox({
+  id,
+  label,
+  control,
+  choices,
+  value,
+  problems,
+  onChange,
+}: ControlProps & { choices: Choice[] }) {
   // Quotes tell "1" from 1, and show a string that is blank.
   const isWords = choices.every(({ value }) => typeof value === "string" && value.trim() === value && value !== "");
   const index = choices.findIndex((choice) => isSame(choice.value, value));
@@ -112,6 +123,7 @@ export function ChoiceBox({ id, label, control, choices, value, onChange }: Cont
     <select
       id={id}
       aria-label={label}
+      {...invalid(id, problems)}
       className={index < 0 ? "blank" : undefined}
       value={index}
       onChange={({ target }) => onChange(choices[Number(target.value)]?.value)}

@@ -18,3 +18,16 @@ export function completeTime(text: string): string {
 
 /** A date alone stands for the start of that day. */
 export const completeDateTime = (text: string) => completeTime(/^\d{4}-\d\d-\d\d$/.test(text) ? `${text}T00:00` : text);
+
+/** For each format: the browser's picker, the part of a text that it shows, and how a text is sent. */
+export const PICKERS = {
+  date: { type: "date", shown: /^\d{4}-\d\d-\d\d/, read: (text: string) => text },
+  time: { type: "time", shown: /^\d\d:\d\d/, read: completeTime },
+  "date-time": { type: "datetime-local", shown: /^\d{4}-\d\d-\d\dT\d\d:\d\d/, read: completeDateTime },
+};
+
+/** A picker knows no seconds and no offset, so those of the text stay. */
+export function withPicked(text: string, picked: string): string {
+  const rest = /^(?:\d{4}-\d\d-\d\d[T ])?\d\d?:\d\d((?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:\d\d)?)$/i.exec(text)?.[1] ?? "";
+  return picked.includes(":") ? picked + rest : picked;
+}

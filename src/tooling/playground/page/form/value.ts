@@ -40,15 +40,43 @@ export const readJson = (text: string): unknown =>
       : value,
   );
 
+/** The rows of lists that are shown with their fields, but in which nothing has been entered. */
+export const blankRows = new WeakSet<object>();
+
+/** A list that has only blank rows is blank too. Only **Set empty** sends `[]`. */
+export function isBlank(value: unknown): boolean {
+  if (Array.isArray(value)) return value.length > 0 && value.every(isBlank);
+  return value === undefined || (isDict(value) && blankRows.has(value));
+}
+
 /** Throws if a JSON box is unfinished. */
 export function writeJson(value: unknown, indent?: number): string {
   function replace(key: string, item: unknown): unknown {
     // A JSON box that holds one number reads as another `Typed`.
     if (item instanceof Typed) return item.toJSON(key);
+    if (isBlank(item)) return undefined;
     // A list's blank row would otherwise be sent as null.
-    return Array.isArray(item) ? item.filter((member) => member !== undefined) : item;
+    return Array.isArray(item) ? item.filter((member) => !isBlank(member)) : item;
   }
   return JSON.stringify(value, replace, indent) ?? "";
+}
+
+/** A value without its blank rows, as the server would get it. Gives nothing if it is unfinished. */
+export function asSent(value: unknown): unknown {
+  try {
+    return readJson(writeJson(value));
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether two values send the same. One that is unfinished is like no other. */
+export function sendsSame(a: unknown, b: unknown): boolean {
+  try {
+    return writeJson(a) === writeJson(b);
+  } catch {
+    return false;
+  }
 }
 
 /** Sets or removes a key, and keeps the order of the others. */

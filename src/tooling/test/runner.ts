@@ -1,0 +1,101 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Env } from "../../api/context.js";
+import type { App } from "../../app/app.js";
+import { createLog } from "../../app/log.js";
+import type { Redactor } from "../../app/redact.js";
+import type { ManifestTest } from "../../manifest/tests.js";
+import type { Entry, Manifest } from "../../manifest/types.js";
+import { openApp } from "../../node/project.js";
+import { messageOf } from "../../util/errors.js";
+import { editFile } from "../edit-file.js";
+import { recordingOf, withRecording } from "./record.js";
+import { Replies } from "./replies.js";
+import { runTest, type Verdict } from "./run.js";
+import { lendScopes } from "./scopes.js";
+
+interface Options {
+  redactor: Redactor;
+  env: Env;
+  live?: boolean;
+  record?: boolean;
+}
+
+interface Report {
+  problems: string[];
+  /** What the app logged meanwhile. */
+  log: string;
+  seconds: number;
+  isRecorded: boolean;
+}
+
+/** Runs a manifest's tests, one at a time, in an app of their own. `toolsheet test` and the playground both use it. */
+export class TestRunner {
+  readonly #replies: Replies;
+  #current?: { app: App; own?: Env };
+  #held?: string[];
+
+  constructor(
+    private readonly manifest: Manifest,
+    private readonly options: Options,
+  ) {
+    this.#replies = new Replies(options.record);
+  }
+
+  async run(entry: Entry, name: string, test: ManifestTest): Promise<Report> {
+    const { redactor, live, record } = this.options;
+    const app = await this.#appWith(test.env, record);
+    const began = performance.now();
+    const held: string[] = [];
+    this.#held = held;
+    const reach = live || (test.live && !record) ? "live" : "harmless";
+    const { faults } = await runTest(app, this.#replies, entry, test, reach);
+    const recorded =
+      record && !entry.project && faults.length === 0
+        ? await this.#record(entry, name, test).catch((error) => [messageOf(error)])
+        : undefined;
+    if (recorded?.length) faults.push("Nothing was recorded.", ...recorded);
+    this.#held = undefined;
+    return {
+      problems: faults.map((fault) => redactor.text(fault)),
+      log: held.join(""),
+      seconds: (performance.now() - began) / 1000,
+      isRecorded: recorded?.length === 0,
+    };
+  }
+
+  /** Runs a test on its canned replies alone, in a new app, which has nothing that a handler kept of real answers. */
+  async replay(entry: Entry, test: ManifestTest): Promise<Verdict> {
+    return runTest(await this.#appWith(test.env, true), this.#replies, entry, test, "offline");
+  }
+
+  async close(): Promise<void> {
+    await this.#current?.app.close();
+    this.#current = undefined;
+  }
+
+  /** Sources and the setup read the variables once, so a test with other ones gets a new app. */
+  async #appWith(own?: Env, afresh = false): Promise<App> {
+    if (this.#current && !afresh && isDeepStrictEqual(this.#current.own, own)) return this.#current.app;
+    await this.close();
+    const { redactor, env } = this.options;
+    const log = createLog(redactor, (text) => this.#held?.push(text) ?? process.stderr.write(text));
+    const settings = { redactor, log, env: { ...env, ...own }, canned: this.#replies, observers: [lendScopes] };
+    this.#current = { app: await openApp(this.manifest, settings), own };
+    return this.#current.app;
+  }
+
+  /**
+   * Writes what a test has just been answered into its file, if it passes on that alone. Gives what is wrong, or
+   * nothing if there was nothing to record.
+   */
+  async #record(entry: Entry, name: string, test: ManifestTest): Promise<string[] | undefined> {
+    const recording = recordingOf(this.#replies.exchanges, this.options.redactor);
+    if (!recording) return undefined;
+    const recorded = { ...test, ...recording, replies: { ...test.replies, ...recording.replies } };
+    const { faults } = await this.replay(entry, recorded);
+    if (faults.length > 0)
+      return ["With secrets and masked fields taken out of the answers, the test fails:", ...faults];
+    editFile(this.manifest.root, test.place.file, (text) => withRecording(text, entry, name, test, recording));
+    return [];
+  }
+}
