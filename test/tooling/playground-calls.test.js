@@ -26,9 +26,9 @@ const TOOLS = {
   notify: {
     input: input({ note: { type: "string" } }),
     confirm: "Notify?",
-    http: { source: "api", method: "POST", path: "/notes", body: { note: "${input.note}", key: "${env.KEY}" } },
+    http: { source: "api", post: "/notes", body: { note: "${input.note}", key: "${env.KEY}" } },
   },
-  broken: { mask, http: { source: "api", path: "/broken" } },
+  broken: { mask, http: { source: "api", get: "/broken" } },
   both: { steps: { rows: sql("select 1 as one"), inner: { call: { tool: "inner" } } } },
   inner: { internal: true, command: { run: ["node", "-p", "6 * 7"], readOnly: true } },
   many: { ...readOnly, handler: "code.js#many" },
@@ -39,7 +39,7 @@ const TOOLS = {
     ...sql("delete from people", { write: true }),
     tests: { wipes: { expect: { changes: 2 } }, "is wrong": { expect: { changes: 9 } } },
   },
-  post: { http: { source: "api", method: "POST", path: "/post" }, tests: { posts: {} } },
+  post: { http: { source: "api", post: "/post" }, tests: { posts: {} } },
 };
 
 const CODE = `import { appendFileSync } from "node:fs";
@@ -81,7 +81,9 @@ beforeAll(async () => {
     create table people (name text, email text, org text);
     insert into people values ('A', 'a@x.test', '9007199254740993'), ('B', 'b@x.test', '9007199254740992')`);
   page = pageOf(await startDev(root));
-  await vi.waitFor(async () => expect(await page.get("state")).toMatchObject({ revision: 1, failed: false }), { timeout: 60_000 });
+  await vi.waitFor(async () => expect((await page.get("state")).revision).toBe(1), { timeout: 60_000 });
+  const { failed, problems } = await page.get("state");
+  expect(failed, problems.join()).toBe(false);
 });
 
 const count = (table) => db.prepare(`select count(*) as count from ${table}`).get().count;
@@ -198,10 +200,19 @@ test("a client's long integer is refused as the page's is, unless a number holds
     `{"jsonrpc":"2.0","id":${id},"method":"tools/call","params":{"name":"echo","arguments":{"of":[{"n":${digits}}]}}}`;
   const clientInfo = { name: "test", version: "1" };
   const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo };
-  const lines = [JSON.stringify({ jsonrpc: "2.0", id: 9, method: "initialize", params }), ...["9007199254740993", "1000000000000000000"].map(call)];
-  const echo = project({ "manifest/a.yaml": { tools: { echo: { input: input({ of: {} }), text: "${input.of}" } } } });
-  const { stdout } = spawnSync(process.execPath, [BIN, "serve", "--root", echo], { input: `${lines.join("\n")}\n`, encoding: "utf8" });
-  const answers = stdout.trim().split("\n").map((line) => JSON.parse(line));
+  const lines = [
+    JSON.stringify({ jsonrpc: "2.0", id: 9, method: "initialize", params }),
+    ...["9007199254740993", "1000000000000000000"].map(call),
+  ];
+  const echo = project({ "manifest/a.yaml": { tools: { echo: { input: { ...input({ of: {} }), required: ["of"] }, text: "${input.of}" } } } });
+  const { stdout } = spawnSync(process.execPath, [BIN, "serve", "--root", echo], {
+    input: `${lines.join("\n")}\n`,
+    encoding: "utf8",
+  });
+  const answers = stdout
+    .trim()
+    .split("\n")
+    .map((line) => JSON.parse(line));
   expect([0, 1].map((id) => answers.find((answer) => answer.id === id).result.content[0].text)).toEqual([
     expect.stringContaining("of[0].n: got 9007199254740993; an integer beyond"),
     '[{"n":1000000000000000000}]',

@@ -98,7 +98,7 @@ browserTest("a nullable field is one field that can be null", async () => {
   const { page, sent, press, field } = await open("nullable");
   await field("listed").fill("a");
   await field("joined").fill("3");
-  expect(await page.locator("form :is(input, textarea, select)").count()).toBe(2);
+  expect(await page.locator(".field :is(input, textarea, select)").count()).toBe(2);
   expect(await sent()).toEqual({ listed: "a", joined: 3 });
   await press("Set null listed");
   await press("Set null joined");

@@ -27,7 +27,12 @@ const greeting = (word) => ({ "greet.js": `export default ({ name }) => "${word}
 let starting;
 async function open(hash) {
   if (!starting) {
-    const manifest = { auth: AUTH, env: { KEY: { secret: true } }, sources: { db: { sql: { url: "sqlite:a.db" } } }, tools };
+    const manifest = {
+      auth: AUTH,
+      env: { KEY: { secret: true } },
+      sources: { db: { sql: { url: "sqlite:a.db" } } },
+      tools,
+    };
     const root = project({ "manifest/m.yaml": manifest, ...greeting("Hello") });
     new Database(join(root, "a.db")).exec(`create table people (name text, email text, org integer);
       insert into people values ('A', 'a@x.test', 1), ('B', 'b@x.test', 2)`);
@@ -89,10 +94,10 @@ browserTest("a result says when it is stale or from old code, and the history se
   await page.getByText("The edit did not load").waitFor({ state: "detached" });
   await page.reload();
   const button = (text, name) => row("History", text).getByRole("button", { name });
-  await button("Al", "Show").click();
+  await button('"Al"', "Show").click();
   await textOf("Result").toMatch(/Stale[\s\S]*Hello Al/);
   await field("name").fill("other");
-  expect(await sent(() => button("Al", "Send again").click())).toEqual({ name: "Al" });
+  expect(await sent(() => button('"Al"', "Send again").click())).toEqual({ name: "Al" });
   await shown().toBe("Hi Al");
   expect([await field("name").inputValue(), await isGreen()]).toEqual(["Al", true]);
   expect(await button("[redacted]", "Send again").isDisabled()).toBe(true);
@@ -140,7 +145,7 @@ browserTest("a caller's own header reaches its source, and no history or test", 
   const api = await mockServer(({ headers }, response) => response.end(`for ${headers.authorization}`));
   const { page, root, choose, send, save, textOf } = await open("#tool/greet");
   const sources = { forge: { http: { url: api.url, headers: { Authorization: "${request.headers.x-forge-token}" } } } };
-  write(root, { "manifest/f.yaml": { sources, tools: { whoami: { http: { source: "forge", path: "/me" } } } } });
+  write(root, { "manifest/f.yaml": { sources, tools: { whoami: { http: { source: "forge", get: "/me" } } } } });
   await choose("whoami");
   await page.getByLabel("x-forge-token").fill("own-token-123");
   await send();

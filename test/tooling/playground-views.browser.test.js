@@ -49,6 +49,7 @@ browserTest("the docs' chart, table and page work in the playground", async () =
   const { page, view, call, shown, faults, save } = await open(root);
   await call("sales_by_month");
   await view.locator("canvas").waitFor();
+  expect(await page.locator(".deeds").count()).toBe(0);
   const widthOf = async (selector) => (await page.locator(selector).boundingBox()).width;
   expect(await widthOf("iframe")).toBeGreaterThan(0.9 * (await widthOf("main")));
 

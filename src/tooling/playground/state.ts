@@ -35,7 +35,7 @@ function itemOf(entry: Entry, redactor: Redactor): Item {
     middleware,
     masks: action.masks?.map(describeMask) ?? [],
     scopes: unique([...scopes, ...lifting]),
-    claims: claims.map((path) => path.join(".")),
+    claims: unique(claims.map((path) => path.join("."))),
     tests: Object.entries(tests).map(([name, { input = {}, user, live }]) => ({
       name,
       input: json(input),

@@ -32,12 +32,12 @@ function policyOf(csp: unknown): string {
     .join("; ");
 }
 
-/** A host cannot see into the frame, so the page reports its own faults, as logs. */
+/** A host cannot see into the frame, so the page reports its own faults, as logs. Libraries try `eval`, which is none. */
 const REPORTER = `<script>{
   const tell = (data) => parent.postMessage({ jsonrpc: "2.0", method: "notifications/message", params: { level: "error", data } }, "*");
   addEventListener("error", (event) => tell(event.message));
   addEventListener("unhandledrejection", (event) => tell("Uncaught (in promise) " + event.reason));
-  addEventListener("securitypolicyviolation", (event) => tell("The view's origins do not allow " + event.blockedURI));
+  addEventListener("securitypolicyviolation", ({ blockedURI }) => blockedURI.includes(":") && tell("The view's origins do not allow " + blockedURI));
 }</script>`.replace(/\n */g, "");
 
 /** Anything before the doctype would change how the page is laid out. */

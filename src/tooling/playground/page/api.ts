@@ -40,7 +40,8 @@ export function useSnapshot(): { snapshot: Snapshot; isLost: boolean } {
     items: [],
     problems: [],
     failed: false,
-    scopeClaim: "", headers: [],
+    scopeClaim: "",
+    headers: [],
   });
   const [isLost, setLost] = useState(false);
   useEffect(() => {

@@ -65,7 +65,7 @@ export function Output({ run, load, onAnswers, onNextPage, children }: Props) {
           Next page
         </button>
       )}
-      <Trace key={start?.id} run={run} />
+      <Trace key={`trace ${start?.id}`} run={run} />
       {lines.length > 0 && (
         <details open>
           <summary>Logs</summary>
@@ -78,7 +78,7 @@ export function Output({ run, load, onAnswers, onNextPage, children }: Props) {
           <pre>{pretty(result)}</pre>
         </details>
       )}
-      {start && finished?.isTestable && <AsTest key={start.id} id={start.id} revision={load.revision} />}
+      {start && finished?.isTestable && <AsTest key={`test ${start.id}`} id={start.id} revision={load.revision} />}
     </section>
   );
 }

@@ -60,7 +60,10 @@ function download(file: { uri: string; text: string } | { uri: string; blob: str
   return name;
 }
 
-export function hostView(frame: HTMLIFrameElement, { uri, id, headers = {}, input, result, callTool, onDeed, onMode }: Options) {
+export function hostView(
+  frame: HTMLIFrameElement,
+  { uri, id, headers = {}, input, result, callTool, onDeed, onMode }: Options,
+) {
   let displayMode: Mode = "inline";
   const context = () => ({
     theme: DARK.matches ? ("dark" as const) : ("light" as const),
@@ -81,7 +84,10 @@ export function hostView(frame: HTMLIFrameElement, { uri, id, headers = {}, inpu
     return {};
   }
   const resources = async <T>(method: string, query: Dict<string | undefined>) =>
-    (await ask<T>(withQuery("resources", { method, id, ...query }), { method: "POST", body: JSON.stringify(headers) })) as T;
+    (await ask<T>(withQuery("resources", { method, id, ...query }), {
+      method: "POST",
+      body: JSON.stringify(headers),
+    })) as T;
 
   bridge.oncalltool = ({ name, arguments: given = {} }) => callTool(name, given);
   bridge.onreadresource = ({ uri }) => {

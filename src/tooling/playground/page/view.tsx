@@ -73,7 +73,10 @@ function Frame({ item, uri, run, first, hasCalled }: Props & { first: Result; ha
     let count = 0;
     async function callTool(name: string, input: unknown): Promise<Result> {
       hasCalled.current = true;
-      const [id, request] = [count++, { kind: "tool" as const, name, input, user, headers, answers: {}, isFromView: true }];
+      const [id, request] = [
+        count++,
+        { kind: "tool" as const, name, input, user, headers, answers: {}, isFromView: true },
+      ];
       const answer = await new Promise<Result>((resolve) => setPending((all) => [...all, { id, request, resolve }]));
       setPending((all) => all.filter((call) => call.id !== id));
       return answer;

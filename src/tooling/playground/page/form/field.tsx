@@ -237,7 +237,7 @@ function Field({ name, schema, required, children, ...props }: FieldProps) {
             format ?? toList(type).join(" or "),
             ...boundsOf(control.schema),
             isTitled && title,
-            isDict(value) && isBlank(value) && "blank, so not sent",
+            isDict(value) && isBlank(value) && "not sent",
           ]
             .filter(Boolean)
             .join(" · ")}
