@@ -204,7 +204,9 @@ test("a client's long integer is refused as the page's is, unless a number holds
     JSON.stringify({ jsonrpc: "2.0", id: 9, method: "initialize", params }),
     ...["9007199254740993", "1000000000000000000"].map(call),
   ];
-  const echo = project({ "manifest/a.yaml": { tools: { echo: { input: { ...input({ of: {} }), required: ["of"] }, text: "${input.of}" } } } });
+  const echo = project({
+    "manifest/a.yaml": { tools: { echo: { input: { ...input({ of: {} }), required: ["of"] }, text: "${input.of}" } } },
+  });
   const { stdout } = spawnSync(process.execPath, [BIN, "serve", "--root", echo], {
     input: `${lines.join("\n")}\n`,
     encoding: "utf8",
