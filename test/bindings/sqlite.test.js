@@ -214,7 +214,8 @@ describe("a bundle", () => {
     const call = async (name) => textOf(await wire.call(name));
     expect(await call("add")).toBe('{"a":"a\\u00002.0"}');
     expect(await call("slow")).toContain("timed out");
-    await call("add");
+    // A thread cannot be stopped, so the file stays locked until the slow statement ends.
+    await expect.poll(() => call("add"), { timeout: 60_000 }).not.toContain("locked");
     expect(JSON.parse(await call("all"))).toEqual(Array(2).fill({ a: "a\u00002.0", n: "9007199254740993", b: "AQ==" }));
     wire.child.stdin.end();
     expect(await wire.exited).toBe(0);

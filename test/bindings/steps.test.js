@@ -215,7 +215,7 @@ The step "mail" failed. If the steps "order", "entry" changed anything, it stays
     const steps = { all: read("select * from orders", { maxRows: 2 }) };
     const { text } = await desk({ flagged: { steps }, t: { steps, select: "all.rows" } });
     expect(JSON.parse(await text("flagged")).all.truncated).toBe(true);
-    expect(await text("t")).toContain("more than the 2 rows that can be read. Ask");
+    expect(await text("t")).toContain("more than the 2 rows that can be read (sql.maxRows). Ask");
   });
 
   test("many transactions at once neither lose an update nor wait on each other for ever", async () => {

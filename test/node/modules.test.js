@@ -336,7 +336,7 @@ describe("the library", () => {
       ...COUNTER,
       "app.mjs": `process.versions.${name.toLowerCase()} = "1";${counting("toolsheet")}`,
     });
-    expect((await exec(process.execPath, ["app.mjs"], { cwd: root })).stdout).toContain(
+    expect((await exec(process.execPath, ["app.mjs"], { cwd: root })).stderr).toContain(
       `Handlers need Node's module hooks, and this is ${name}.`,
     );
   });
@@ -374,7 +374,7 @@ describe("the library", () => {
         console.log((await loaded.callTool("other")).content[0].text);`,
     });
     const { stdout, stderr } = await exec(process.execPath, ["app.mjs"], { cwd: root });
-    expect(stdout).toContain("Another module hook refused");
+    expect(stderr).toContain("Another module hook refused");
     expect(stdout + stderr).not.toContain("trade secret");
   });
 
