@@ -2,14 +2,15 @@ import { Redactor } from "../app/redact.js";
 import { hasRecord, RECORD_FILE } from "../manifest/infer/record.js";
 import { loadManifest } from "../manifest/load.js";
 import { formatDiagnostics, ManifestError } from "../manifest/report.js";
-import type { ProjectPaths } from "../manifest/types.js";
+import type { Loaded, ProjectPaths } from "../manifest/types.js";
 import { features } from "../node/features.js";
 import { guardProcess, guardStdout } from "../node/guard.js";
 import { listen } from "../node/http.js";
-import { findProject, reviewProject } from "../node/project.js";
+import { findProject, reviewTypes } from "../node/project.js";
 import { runUntilStopped } from "../node/run.js";
 import { watchProject } from "../node/watch.js";
 import { planCodegen, writeFiles } from "../tooling/codegen/index.js";
+import { PrintedTypes } from "../tooling/codegen/printed.js";
 import { createPlayground } from "../tooling/playground/endpoint.js";
 import { ProjectState } from "../tooling/playground/state.js";
 import { recordTypes } from "../tooling/record/index.js";
@@ -29,12 +30,12 @@ interface Options extends CommonOptions {
 const PATIENCE_MS = 3000;
 
 /** Only stale files are written, so the reload that a write sets off writes nothing. Gives what went wrong. */
-async function regenerate(root: string): Promise<string> {
+async function regenerate({ manifest, diagnostics }: Loaded, printed: PrintedTypes): Promise<string> {
+  // The reload reports these.
+  if (hasErrors(diagnostics)) return "";
+  const { root } = manifest;
   try {
-    const { manifest, diagnostics } = await loadManifest(root, features);
-    // The load that follows reports these.
-    if (hasErrors(diagnostics)) return "";
-    const { files } = await planCodegen(root, manifest);
+    const { files } = await planCodegen(root, manifest, printed);
     writeFiles(root, files);
     for (const path of Object.keys(files)) console.error(`toolsheet: wrote ${path}`);
     return "";
@@ -80,13 +81,19 @@ export default async function dev(options: Options): Promise<number> {
 
   /** Faults that do not stop a load: warnings, faults of types, and handlers that were broken from the start. */
   let findings: string[] = [];
+  const printed = new PrintedTypes(root);
   const app = await watchProject(paths, {
     redactor,
     waitForFix: true,
-    async beforeLoad() {
-      const faults = [await rerecord(paths), await regenerate(root)];
-      const { diagnostics } = await reviewProject(paths);
-      findings = [...faults, diagnostics.length > 0 ? formatDiagnostics(root, diagnostics) : ""].filter(Boolean);
+    async read() {
+      const recordFault = await rerecord(paths);
+      const loaded = await loadManifest(root, features, paths.dotenv);
+      findings = [recordFault, await regenerate(loaded, printed)].filter(Boolean);
+      return loaded;
+    },
+    async review(loaded) {
+      const { diagnostics } = await reviewTypes(loaded);
+      if (diagnostics.length > 0) findings = [...findings, formatDiagnostics(root, diagnostics)];
     },
     onReload(error) {
       console.error(error ? `${messageOf(error)}\ntoolsheet: waiting for an edit` : "toolsheet: reloaded");

@@ -1,4 +1,4 @@
-import { type SchemaObject, walk } from "../schema/walk.js";
+import { type SchemaObject, walkWithPaths } from "../schema/walk.js";
 import type { Report } from "../util/diagnostic.js";
 import { isHeaderName } from "../util/text.js";
 import type { MirroredHeader } from "./types.js";
@@ -11,7 +11,7 @@ const KEYWORD = "x-mcp-header";
  */
 export function mirroredHeaders(advertised: SchemaObject, report: Report): MirroredHeader[] | undefined {
   const headers: MirroredHeader[] = [];
-  walk(advertised, (node, path) => {
+  walkWithPaths(advertised, (node, path) => {
     const name = node[KEYWORD];
     if (typeof name !== "string") return;
     const refuse = (message: string, hint: string) => report([...path, KEYWORD], { code: "bad-header", message, hint });

@@ -26,7 +26,12 @@ export async function inspectProject(
   { root, dotenv }: ProjectPaths,
   { compile = false, ...options }: LoadOptions & { compile?: boolean } = {},
 ): Promise<Loaded> {
-  const { manifest, diagnostics } = await loadManifest(root, features, dotenv, options);
+  return inspectLoaded(await loadManifest(root, features, dotenv, options), compile);
+}
+
+/** The same, for a manifest that is loaded already. */
+export async function inspectLoaded({ manifest, diagnostics }: Loaded, compile = false): Promise<Loaded> {
+  const { root } = manifest;
   const missing = new Set(missingDependencies(manifest));
   const all = [...diagnostics, ...[...missing].map((dependency) => describeMissing(root, dependency))];
   all.push(...unfilledFiles(manifest), ...mistakenFolders(manifest));
@@ -45,7 +50,11 @@ export async function inspectProject(
 
 /** The manifest, with all that can be found offline. A fault of types stops no server, so only this looks for them. */
 export async function reviewProject(paths: ProjectPaths): Promise<Loaded> {
-  const { manifest, diagnostics } = await inspectProject(paths, { compile: true });
+  return reviewTypes(await inspectProject(paths, { compile: true }));
+}
+
+/** Adds the faults of types to those that were found. */
+export async function reviewTypes({ manifest, diagnostics }: Loaded): Promise<Loaded> {
   // The findings say why an output cannot be inferred.
   if (hasErrors(diagnostics.filter(({ code }) => code !== "cannot-infer"))) return { manifest, diagnostics };
   const { inferTypes } = await import("../manifest/infer/index.js");

@@ -6,17 +6,19 @@ import type { App } from "../app/app.js";
 import { envFileOf } from "../app/env.js";
 import { watchPath } from "../bindings/file/disk.js";
 import { MANIFEST_FOLDER } from "../manifest/files.js";
+import { loadManifest } from "../manifest/load.js";
 import { includedParts } from "../manifest/projects.js";
 import { ManifestError } from "../manifest/report.js";
-import { type Dependency, isModule, type Manifest, type ProjectPaths } from "../manifest/types.js";
+import { type Dependency, isModule, type Loaded, type Manifest, type ProjectPaths } from "../manifest/types.js";
 import { stampOf } from "../util/cache.js";
-import { hasErrors } from "../util/diagnostic.js";
+import { byPlace, hasErrors } from "../util/diagnostic.js";
 import { messageOf, UserError } from "../util/errors.js";
 import { isInside } from "../util/paths.js";
+import { features } from "./features.js";
 import { checkModules } from "./modules/check.js";
 import { DATA } from "./modules/files.js";
 import { Modules } from "./modules/loader.js";
-import { buildExtensions, inspectProject, type OpenOptions, openApp, validManifest } from "./project.js";
+import { buildExtensions, inspectLoaded, type OpenOptions, openApp, validManifest } from "./project.js";
 
 /** An editor's save is several events, so a reload waits until they have stopped for this long. */
 const SETTLE_MS = 40;
@@ -28,8 +30,10 @@ const ENV_POLL_MS = 100;
 export interface WatchOptions extends OpenOptions {
   /** Told of each reload, with the error if it failed. */
   onReload(error?: unknown): void;
-  /** Runs before each load. */
-  beforeLoad?(): Promise<void>;
+  /** Loads the manifest, for a caller that has work to do before or after that. */
+  read?(): Promise<Loaded>;
+  /** Shown each version before it is served, with the faults that do not stop it, such as a handler's old error. */
+  review?(loaded: Loaded): Promise<void>;
   /** If the first load fails, tell `onReload` and wait for an edit that mends it. */
   waitForFix?: boolean;
 }
@@ -75,8 +79,7 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
 
   async function load(): Promise<App> {
     isBroken = true;
-    await options.beforeLoad?.();
-    const loaded = await inspectProject(paths);
+    const loaded = await inspectLoaded(await (options.read?.() ?? loadManifest(root, features, paths.dotenv)));
     // These are watched even if the manifest has errors, since an edit to one of them may mend it.
     const watched = new Set(loadedWith);
     loadedWith = [...loaded.manifest.reads, ...loaded.manifest.folders].map((path) => resolve(root, path));
@@ -92,7 +95,7 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
     if (!keepsCode) modules.dropCommonJs();
     const next = keepsCode ? modules : new Modules(root);
     const code = manifest.dependencies.filter(isModule);
-    await next.graph.add(code.map(({ path }) => path));
+    const moduleFaults = await checkModules(next, code);
 
     // Only new and edited handlers are tried. One that was broken before fails its own entries, as without --watch.
     const known = new Set(old?.dependencies.map(referenceOf));
@@ -113,6 +116,9 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
     watcher.add(added.filter((file) => !isHidden(file) && existsSync(file)));
     const isBuiltAnew = old && (added.length > 0 || built.inputs.some((file) => unapplied.has(file)));
     if (isBuiltAnew && hasErrors(built.diagnostics)) throw new ManifestError(root, built.diagnostics);
+
+    const diagnostics = [...loaded.diagnostics, ...moduleFaults, ...built.diagnostics].sort(byPlace);
+    await options.review?.({ manifest, diagnostics });
 
     await app?.reload(manifest, next.importFunction);
     app ??= await openApp(manifest, { ...options, importHandler: next.importFunction });

@@ -68,8 +68,9 @@ export function isSchema(value: unknown): value is Schema {
 export function mapSubschemas(schema: SchemaObject, map: (child: Schema, path: Path) => Schema): SchemaObject {
   const copy = { ...schema };
   const visit = (child: unknown, ...path: Path) => (isSchema(child) ? map(child, path) : child);
-  for (const [keyword, value] of Object.entries(schema)) {
+  for (const keyword of Object.keys(schema)) {
     if (!HOLDERS.has(keyword)) continue;
+    const value = schema[keyword];
     if (Array.isArray(value)) copy[keyword] = value.map((child, index) => visit(child, keyword, index));
     else if (!HOLDS_MAP.includes(keyword)) copy[keyword] = visit(value, keyword);
     else if (isObject(value)) copy[keyword] = mapValues(value, (child, name) => visit(child, keyword, name));
@@ -77,20 +78,39 @@ export function mapSubschemas(schema: SchemaObject, map: (child: Schema, path: P
   return copy;
 }
 
+function eachSubschema(
+  schema: SchemaObject,
+  visit: (child: SchemaObject, keyword: string, key?: string | number) => void,
+): void {
+  for (const keyword of Object.keys(schema)) {
+    if (!HOLDERS.has(keyword)) continue;
+    const value = schema[keyword];
+    if (Array.isArray(value)) {
+      for (const [index, child] of value.entries()) if (isObject(child)) visit(child, keyword, index);
+    } else if (isObject(value) && HOLDS_MAP.includes(keyword)) {
+      for (const name of Object.keys(value)) if (isObject(value[name])) visit(value[name], keyword, name);
+    } else if (isObject(value)) visit(value, keyword);
+  }
+}
+
 export function subschemas(schema: SchemaObject): [SchemaObject, Path][] {
   const found: [SchemaObject, Path][] = [];
-  mapSubschemas(schema, (child, path) => {
-    if (typeof child === "object") found.push([child, path]);
-    return child;
-  });
+  eachSubschema(schema, (child, keyword, key) => found.push([child, key === undefined ? [keyword] : [keyword, key]]));
   return found;
 }
 
 /** Visits `schema` and every schema object in it. References are not followed. */
-export function walk(schema: Schema, visit: (node: SchemaObject, path: Path) => void, path: Path = []): void {
+export function walk(schema: Schema, visit: (node: SchemaObject) => void): void {
+  if (typeof schema === "boolean") return;
+  visit(schema);
+  eachSubschema(schema, (child) => walk(child, visit));
+}
+
+/** The same, with the path to each. Making the paths takes longer than the walk. */
+export function walkWithPaths(schema: Schema, visit: (node: SchemaObject, path: Path) => void, path: Path = []): void {
   if (typeof schema === "boolean") return;
   visit(schema, path);
-  for (const [child, step] of subschemas(schema)) walk(child, visit, [...path, ...step]);
+  for (const [child, step] of subschemas(schema)) walkWithPaths(child, visit, [...path, ...step]);
 }
 
 export function asObject(schema: Schema): SchemaObject {

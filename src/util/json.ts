@@ -38,12 +38,15 @@ export function membersOf(value: unknown): [string | number, unknown][] {
 
 /** Maps each value, and leaves out the keys that map to undefined. */
 export function mapValues<T, U>(dict: Dict<T>, map: (value: T, key: string) => U | undefined): Dict<U> {
-  const pairs: [string, U][] = [];
-  for (const [key, value] of Object.entries(dict)) {
-    const mapped = map(value, key);
-    if (mapped !== undefined) pairs.push([key, mapped]);
+  let result: Dict<U> = {};
+  for (const key of Object.keys(dict)) {
+    const mapped = map(dict[key] as T, key);
+    if (mapped === undefined) continue;
+    // Assigning to this key would set the prototype.
+    if (key === "__proto__") result = { ...result, [key]: mapped };
+    else result[key] = mapped;
   }
-  return Object.fromEntries(pairs);
+  return result;
 }
 
 export function pick(dict: object, keys: readonly string[]): Dict {

@@ -2,7 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join, parse, resolve } from "node:path";
 import type { BuildFailure, BuildOptions, BuildResult } from "esbuild";
-import { cacheFolder, digest, readCachedBytes, writeCached } from "../../util/cache.js";
+import { cacheFolder, digest, readCachedBytes, stampOf, writeCached } from "../../util/cache.js";
 import { memoize } from "../../util/memoize.js";
 import { BUILD } from "../../util/package.js";
 import { relativePath } from "../../util/paths.js";
@@ -31,6 +31,9 @@ const USES_COMMONJS = /\b(module\.exports|exports\.\w+ =|exports\[)|\(exports,/;
 type Results = Map<string, Compiled | Fault>;
 /** Work that yields each build that it needs, and so can be run with either of esbuild's interfaces. */
 type Building<T> = Generator<BuildOptions, T, BuildResult | Error>;
+
+/** What this process last had for each file, so that a reload reads only the files that have changed. */
+const remembered = new Map<string, { stamp: string; module: Compiled }>();
 
 /** Compiles each file alone, and caches it by its content. One faulty file does not stop the rest. */
 export class Compiler {
@@ -94,6 +97,38 @@ export class Compiler {
 
   *#compile(files: string[]): Building<Results> {
     const results: Results = new Map();
+    const stamps = new Map<string, string>();
+    for (const file of files) {
+      const stamp = this.#stampOf(file);
+      const known = remembered.get(file);
+      if (known?.stamp === stamp) results.set(file, known.module);
+      else stamps.set(file, stamp);
+    }
+    for (const [file, module] of yield* this.#read([...stamps.keys()])) {
+      results.set(file, module);
+      const stamp = stamps.get(file);
+      if (stamp && !("fault" in module)) remembered.set(file, { stamp, module });
+    }
+    return results;
+  }
+
+  /** Changes when the file does, or how it is compiled. */
+  #stampOf(file: string): string {
+    try {
+      return `${stampOf(file)} ${this.#settingsIn(dirname(file)).id}`;
+    } catch {
+      return "";
+    }
+  }
+
+  readonly #settingsIn = memoize((folder: string) => {
+    const text = JSON.stringify([this.packageIn(folder).type, this.tsconfigFor(folder).key]);
+    return { text, id: digest(`${text} ${this.root} ${this.esbuild} ${this.isBundle}`) };
+  });
+
+  /** Takes each file from the cache on disk, or else builds it. */
+  *#read(files: string[]): Building<Results> {
+    const results: Results = new Map();
     const keys = new Map(files.map((file) => [file, this.#keyOf(file)]));
     for (const [file, key] of keys) {
       const known = key ? this.#stored(file, key) : faultIn(file, "it does not exist");
@@ -116,8 +151,7 @@ export class Compiler {
 
   #keyOf(file: string): string | undefined {
     if (!existsSync(file)) return undefined;
-    const settings = [this.packageIn(dirname(file)).type, this.tsconfigFor(dirname(file)).key];
-    return BUILD + digest(JSON.stringify(settings) + readFileSync(file, "latin1"));
+    return BUILD + digest(this.#settingsIn(dirname(file)).text + readFileSync(file, "latin1"));
   }
 
   /** What is known of a file without compiling it. */

@@ -1,8 +1,9 @@
-import { existsSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
-import { dirname, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type Dict, own } from "../../util/json.js";
+import { memoize } from "../../util/memoize.js";
 import { type Compiled, type Fault, faultIn, MOVED_FILE } from "./compiled.js";
 import type { Compiler } from "./compiler.js";
 import { isPath, isProjectFile } from "./files.js";
@@ -16,6 +17,8 @@ type Linked = Compiled & { files: string[]; others: string[] };
 export class ModuleGraph {
   readonly modules = new Map<string, Linked | Fault>();
   readonly #moved: Dict<string>;
+  /** The real file of each path, as it was when the path was last added. */
+  readonly #files = new Map<string, string>();
 
   constructor(readonly scope: ScopeOptions) {
     const file = resolve(scope.root, MOVED_FILE);
@@ -23,8 +26,13 @@ export class ModuleGraph {
   }
 
   fileOf(path: string): string {
+    return this.#files.get(path) ?? this.#find(path, realFolders());
+  }
+
+  #find(path: string, realFolder: (folder: string) => { path: string }): string {
     const file = resolve(this.scope.root, own(this.#moved, path) ?? path);
-    return existsSync(file) ? realpathSync(file) : file;
+    if (!existsSync(file)) return file;
+    return lstatSync(file).isSymbolicLink() ? realpathSync(file) : join(realFolder(dirname(file)).path, basename(file));
   }
 
   /** Compiles these files and all that they import. A module without faults is never compiled again. */
@@ -32,6 +40,8 @@ export class ModuleGraph {
     const { Compiler } = await import("./compiler.js");
     const compiler = new Compiler(this.scope.root, this.scope.esbuild);
     const seen = new Set<string>();
+    const realFolder = realFolders();
+    for (const path of paths) this.#files.set(path, this.#find(path, realFolder));
     for (let wave = paths.map((path) => this.fileOf(path)); wave.length > 0; ) {
       wave = wave.filter((file) => !seen.has(file) && seen.add(file));
       for (const [file, module] of await compiler.compile(wave.filter((file) => !this.#linked(file))))
@@ -73,6 +83,9 @@ export class ModuleGraph {
     return linked;
   }
 }
+
+/** A real path costs a look at each folder on the way, and most handlers share their folder. */
+const realFolders = () => memoize((folder: string) => ({ path: realpathSync(folder) }));
 
 function requiredUrl(specifier: string, importer: string): string {
   try {

@@ -1,5 +1,5 @@
 import type { Entry, Manifest } from "../../manifest/types.js";
-import { walk } from "../../schema/walk.js";
+import { walkWithPaths } from "../../schema/walk.js";
 import { type Diagnostic, diagnostic, type Finding, formatPlace } from "../../util/diagnostic.js";
 import { type Path, valueAt } from "../../util/json.js";
 import { suggest } from "../../util/text.js";
@@ -49,7 +49,7 @@ export function checkClients(manifest: Manifest): Diagnostic[] {
   }
   for (const tool of tools) {
     for (const rule of RULES) apply(rule, tool, rule.tool?.(tool.listing, server.info.name));
-    walk(inputOf(tool.listing), (node, at) => {
+    walkWithPaths(inputOf(tool.listing), (node, at) => {
       const within = ({ path, message }: Violation) => ({ path: ["input", ...at, ...path], message });
       for (const rule of RULES) if (rule.schema) apply(rule, tool, rule.schema(node, at).map(within));
     });

@@ -5,6 +5,7 @@ import { type Schema, type SchemaObject, walk } from "../../schema/walk.js";
 import { own } from "../../util/json.js";
 import { claim, pascalCase, schemaTypeNames } from "./names.js";
 import { docComment, printType } from "./print-type.js";
+import type { PrintedTypes } from "./printed.js";
 
 /** Whether a schema has a default anywhere, including in what it refers to. */
 export function hasDefaults(root: SchemaObject, start: Schema = root): boolean {
@@ -46,12 +47,13 @@ export class Aliases {
   constructor(
     private readonly shared: Manifest["schemas"],
     hasRows: boolean,
+    private readonly printed: PrintedTypes,
   ) {
     this.#exported = schemaTypeNames(shared, hasRows);
   }
 
   print(schema: Schema, use: Use): Promise<string> {
-    return printType(schema, { ...use, nameOf: (ref) => this.#nameOf(ref, use) });
+    return printType(schema, { ...use, nameOf: (ref) => this.#nameOf(ref, use) }, this.printed);
   }
 
   async declareAll(): Promise<void> {

@@ -9,6 +9,7 @@ import { features } from "../../node/features.js";
 import { validManifest } from "../../node/project.js";
 import { UserError } from "../../util/errors.js";
 import type { Dict } from "../../util/json.js";
+import { PrintedTypes } from "./printed.js";
 import { generateStubs } from "./stubs.js";
 import { GENERATED_FILE, generateTypes } from "./types.js";
 
@@ -16,11 +17,13 @@ import { GENERATED_FILE, generateTypes } from "./types.js";
 export async function planCodegen(
   root: string,
   loaded?: Manifest,
+  printed = new PrintedTypes(root),
 ): Promise<{ manifest: Manifest; files: Dict<string> }> {
   const manifest = loaded ?? validManifest(await loadManifest(root, features));
   const missing = missingDependencies(ownPart(manifest)).filter(isModule);
   const files = generateStubs(ownPart(manifest), new Set(missing.map(({ path }) => path)));
-  const types = await generateTypes(manifest);
+  const types = await generateTypes(manifest, printed);
+  printed.save();
   const target = resolve(root, GENERATED_FILE);
   // Git may have checked it out with CRLF.
   const current = existsSync(target) ? readFileSync(target, "utf8").replaceAll("\r\n", "\n") : "";

@@ -1,9 +1,10 @@
-import { compile, type JSONSchema } from "json-schema-to-typescript";
+import type { JSONSchema } from "json-schema-to-typescript";
 import { BYTES } from "../../manifest/infer/type.js";
 import { MASKED } from "../../manifest/types.js";
 import { conjuncts, keywordOf, propertiesOf, typesOf, unionsOf } from "../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../schema/walk.js";
 import { type Dict, mapValues, toList, unique } from "../../util/json.js";
+import type { PrintedTypes } from "./printed.js";
 
 interface Printing {
   root: SchemaObject;
@@ -37,13 +38,18 @@ export function docComment(text: unknown): string {
 }
 
 /** The TypeScript type of a canonical schema. */
-export async function printType(schema: Schema, printing: Printing): Promise<string> {
-  const wrapper = {
-    type: "object",
-    properties: { it: prepare(schema, printing) },
-    required: ["it"],
-    additionalProperties: false,
-  };
+export function printType(schema: Schema, printing: Printing, printed: PrintedTypes): Promise<string> {
+  const { root, filled, isValue } = printing;
+  // With no reference, the text follows from the schema alone. With one, it depends on targets and their aliases too.
+  if (!root.$defs) return printed.get([schema, filled, isValue], () => printPrepared(prepare(schema, printing)));
+  const prepared = prepare(schema, printing);
+  return printed.get(prepared, () => printPrepared(prepared));
+}
+
+async function printPrepared(prepared: Dict): Promise<string> {
+  // The library takes longer to load than all the rest of a small codegen.
+  const { compile } = await import("json-schema-to-typescript");
+  const wrapper = { type: "object", properties: { it: prepared }, required: ["it"], additionalProperties: false };
   const code = await compile(wrapper as JSONSchema, "Wrapper", OPTIONS);
   return code.slice(code.indexOf("it: ") + 4, code.lastIndexOf("}")).trim();
 }

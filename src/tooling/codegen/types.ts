@@ -7,6 +7,7 @@ import type { SchemaObject } from "../../schema/walk.js";
 import { Aliases, hasDefaults } from "./aliases.js";
 import { capitalize } from "./names.js";
 import { docComment, indent } from "./print-type.js";
+import type { PrintedTypes } from "./printed.js";
 import { stepMembers } from "./steps.js";
 import { handlerUses } from "./uses.js";
 import { valueTypes } from "./values.js";
@@ -19,11 +20,11 @@ export function importPath(from: string, to: string): string {
 }
 
 /** The text of the generated file. It holds types only, and the same manifest always gives the same text. */
-export async function generateTypes(joined: Manifest): Promise<string> {
+export async function generateTypes(joined: Manifest, printed: PrintedTypes): Promise<string> {
   // Included entries can be called and pass through middleware. All else in an included project is private to it.
   const [manifest, entries] = [ownPart(joined), namedEntries(joined)];
   const record = readRecord(manifest.root);
-  const aliases = new Aliases(manifest.schemas, record !== undefined);
+  const aliases = new Aliases(manifest.schemas, record !== undefined, printed);
   const values = await valueTypes(joined, record, aliases);
   const print = ({ kind, name, project }: Entry, root: SchemaObject, part: string, filled = false) =>
     aliases.print(root, { root, owner: `${kind} ${name} ${part}`, filled, isIncluded: project !== undefined });
