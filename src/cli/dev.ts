@@ -1,9 +1,7 @@
 import { Redactor } from "../app/redact.js";
 import { hasRecord, RECORD_FILE } from "../manifest/infer/record.js";
-import { loadManifest } from "../manifest/load.js";
 import { formatDiagnostics, ManifestError } from "../manifest/report.js";
 import type { Loaded, ProjectPaths } from "../manifest/types.js";
-import { features } from "../node/features.js";
 import { guardProcess, guardStdout } from "../node/guard.js";
 import { listen } from "../node/http.js";
 import { findProject, reviewTypes } from "../node/project.js";
@@ -85,9 +83,9 @@ export default async function dev(options: Options): Promise<number> {
   const app = await watchProject(paths, {
     redactor,
     waitForFix: true,
-    async read() {
+    async aroundLoad(load) {
       const recordFault = await rerecord(paths);
-      const loaded = await loadManifest(root, features, paths.dotenv);
+      const loaded = await load();
       findings = [recordFault, await regenerate(loaded, printed)].filter(Boolean);
       return loaded;
     },

@@ -19,6 +19,9 @@ export function readCache(cache: string): Dict<CompiledFile> {
   return files;
 }
 
+/** A file with errors is not cached, because its hints depend on other files and it may hold a misplaced secret. */
+export const isCacheable = ({ diagnostics }: CompiledFile) => !hasErrors(diagnostics);
+
 export function writeCache(cache: string, files: Dict<CompiledFile>): void {
   const compact = ({ entries, ...compiled }: CompiledFile) => ({
     ...compiled,
@@ -26,9 +29,8 @@ export function writeCache(cache: string, files: Dict<CompiledFile>): void {
       entry.input === entry.listing.inputSchema ? { ...entry, input: undefined } : entry,
     ),
   });
-  // A file with errors is not cached, because its hints depend on other files and it may hold a misplaced secret.
   writeCached(
     cache,
-    JSON.stringify(mapValues(files, (compiled) => (hasErrors(compiled.diagnostics) ? undefined : compact(compiled)))),
+    JSON.stringify(mapValues(files, (compiled) => (isCacheable(compiled) ? compact(compiled) : undefined))),
   );
 }

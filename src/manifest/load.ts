@@ -12,6 +12,7 @@ import { manifestFiles } from "./files.js";
 import type { FindInclude } from "./include/find.js";
 import type { Alone, LoadAlone } from "./include/read.js";
 import { linkCalls } from "./link.js";
+import type { ManifestMemory } from "./memory.js";
 import { pathFrom } from "./projects.js";
 import { isUnchanged } from "./stamp.js";
 import { describeSource, type FolderEntries, folderKeys, type Syntax } from "./syntax.js";
@@ -30,6 +31,8 @@ export interface LoadOptions {
   isRecording?: boolean;
   /** Finds the included projects, if they are not to be taken from where they are installed. */
   findInclude?: FindInclude;
+  /** Takes the place of the cache on disk, for a process that loads again and again. */
+  memory?: ManifestMemory;
 }
 
 /** Loads a project's manifest, with the projects that it includes. */
@@ -37,9 +40,9 @@ export async function loadManifest(
   root: string,
   syntax: Syntax,
   dotenv?: string,
-  { isRecording, findInclude }: LoadOptions = {},
+  { isRecording, findInclude, memory }: LoadOptions = {},
 ): Promise<Loaded> {
-  const load: LoadAlone = (folder, path) => loadAlone({ root: folder, dotenv }, syntax, cacheFile(root, path), path);
+  const load: LoadAlone = (folder, path) => loadAlone({ root: folder, dotenv }, syntax, cacheFile(root, path), path, memory);
   const alone = await load(root, "");
   const { manifest, diagnostics } =
     alone.includes.length > 0
@@ -55,9 +58,9 @@ export async function loadManifest(
 }
 
 /** A file is parsed only if it, or a declaration that it uses, has changed since it was cached. */
-async function loadAlone(paths: ProjectPaths, syntax: Syntax, cache: string, path: string): Promise<Alone> {
+async function loadAlone(paths: ProjectPaths, syntax: Syntax, cache: string, path: string, memory?: ManifestMemory): Promise<Alone> {
   const { root } = paths;
-  const cached = readCache(cache);
+  const cached = memory?.read(cache) ?? readCache(cache);
   let compile: ((file: string) => PendingFile) | undefined;
   const parse = async (file: string) => {
     compile ??= (await import("./compile.js")).createCompiler(root, syntax, path);
@@ -76,8 +79,9 @@ async function loadAlone(paths: ProjectPaths, syntax: Syntax, cache: string, pat
     else if (known.usesDigest === declared.digest(known.uses)) results[file] = known;
     else results[file] = await (await parse(file)).finish(declared);
   }
-  if (compile) writeCache(cache, results);
-  return assemble({ ...paths, path }, Object.values(results), declared, syntax);
+  if (compile && !memory) writeCache(cache, results);
+  const compiled = memory?.keep(cache, results, compile !== undefined) ?? Object.values(results);
+  return assemble({ ...paths, path }, compiled, declared, syntax);
 }
 
 const isCurrent = (root: string, file: string, { stamp, reads = {} }: CompiledFile) =>

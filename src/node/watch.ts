@@ -7,12 +7,14 @@ import { envFileOf } from "../app/env.js";
 import { watchPath } from "../bindings/file/disk.js";
 import { MANIFEST_FOLDER } from "../manifest/files.js";
 import { loadManifest } from "../manifest/load.js";
+import { ManifestMemory } from "../manifest/memory.js";
 import { includedParts } from "../manifest/projects.js";
 import { ManifestError } from "../manifest/report.js";
 import { type Dependency, isModule, type Loaded, type Manifest, type ProjectPaths } from "../manifest/types.js";
 import { stampOf } from "../util/cache.js";
 import { byPlace, hasErrors } from "../util/diagnostic.js";
 import { messageOf, UserError } from "../util/errors.js";
+import { unique } from "../util/json.js";
 import { isInside } from "../util/paths.js";
 import { features } from "./features.js";
 import { checkModules } from "./modules/check.js";
@@ -30,8 +32,8 @@ const ENV_POLL_MS = 100;
 export interface WatchOptions extends OpenOptions {
   /** Told of each reload, with the error if it failed. */
   onReload(error?: unknown): void;
-  /** Loads the manifest, for a caller that has work to do before or after that. */
-  read?(): Promise<Loaded>;
+  /** Calls `load`, for a caller that has work to do before or after the manifest is loaded. */
+  aroundLoad?(load: () => Promise<Loaded>): Promise<Loaded>;
   /** Shown each version before it is served, with the faults that do not stop it, such as a handler's old error. */
   review?(loaded: Loaded): Promise<void>;
   /** If the first load fails, tell `onReload` and wait for an edit that mends it. */
@@ -66,6 +68,8 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
     ignored: (path, stats) => isHidden(path) || (stats?.isFile() === true && !isSource(path)),
   }).on("error", options.onReload);
 
+  const memory = new ManifestMemory();
+  const read = () => loadManifest(root, features, paths.dotenv, { memory });
   let app: App | undefined;
   let modules = new Modules(root);
   let isBroken = false;
@@ -79,7 +83,7 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
 
   async function load(): Promise<App> {
     isBroken = true;
-    const loaded = await inspectLoaded(await (options.read?.() ?? loadManifest(root, features, paths.dotenv)));
+    const loaded = await inspectLoaded(await (options.aroundLoad?.(read) ?? read()));
     // These are watched even if the manifest has errors, since an edit to one of them may mend it.
     const watched = new Set(loadedWith);
     loadedWith = [...loaded.manifest.reads, ...loaded.manifest.folders].map((path) => resolve(root, path));
@@ -99,8 +103,9 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
 
     // Only new and edited handlers are tried. One that was broken before fails its own entries, as without --watch.
     const known = new Set(old?.dependencies.map(referenceOf));
+    const graphs = unique([modules.graph, next.graph]).filter((graph) => [...unapplied].some((file) => graph.modules.has(file)));
     const isEdited = ({ path }: Dependency) =>
-      [modules, next].some(({ graph }) => graph.closure(path).some(([file]) => unapplied.has(file)));
+      graphs.some((graph) => graph.closure(path).some(([file]) => unapplied.has(file)));
     const edited = old ? code.filter((item) => !known.has(referenceOf(item)) || isEdited(item)) : [];
     const faults = await checkModules(next, edited);
     if (hasErrors(faults)) throw new ManifestError(root, faults);

@@ -125,6 +125,8 @@ export function canonicalize(root: Schema, shared: SharedSchemas, report: Report
 
 function absolute(ref: string, base: string): string | undefined {
   if (ref.startsWith("#")) return ref === "#" ? base : base + ref;
+  // Most references are the name of a shared schema, and parsing a URL is slow.
+  if (/^\w[\w.-]*$/.test(ref) && /^toolsheet:\/\/\/[\w.~-]*$/.test(base)) return BASE + ref;
   return URL.canParse(ref, base) ? new URL(ref, base).href.replace(/#$/, "") : undefined;
 }
 

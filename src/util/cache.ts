@@ -1,11 +1,11 @@
-import { createHash, randomUUID } from "node:crypto";
+import { hash, randomUUID } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { devNull, homedir } from "node:os";
 import { dirname, join } from "node:path";
 import { BUILD } from "./package.js";
 
 export function digest(data: string | Uint8Array): string {
-  return createHash("sha1").update(data).digest("hex");
+  return hash("sha1", data);
 }
 
 /** A user may have no home, as in many containers. Nothing can be written under the null device, so nothing is cached. */

@@ -4,6 +4,8 @@ import { isAbsolute, relative, sep } from "node:path";
 export const relativePath = (folder: string, file: string) => relative(folder, file).replaceAll(sep, "/");
 
 export function isInside(folder: string, file: string): boolean {
+  // `relative` is slow, and a reload asks this of every module.
+  if (file.startsWith(folder + sep) && isAbsolute(folder) && !file.includes("..")) return true;
   const path = relativePath(folder, file);
   return path !== ".." && !path.startsWith("../") && !isAbsolute(path);
 }

@@ -1,7 +1,6 @@
 // What `file` and `folder` share: the guards on one file, and watching it.
 
-import { existsSync, type Stats, statSync } from "node:fs";
-import { stat } from "node:fs/promises";
+import { existsSync, promises, type Stats, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { NotFoundError } from "../../api/errors.js";
 import { Fault } from "../../app/fault.js";
@@ -64,7 +63,7 @@ export function watchPath(path: string, onChange: () => void, interval = POLL_MS
   }
   let isStopped = false;
   const timer = setTimeout(async () => {
-    const now = await stat(path).then(stampOf, () => undefined);
+    const now = await promises.stat(path).then(stampOf, () => undefined);
     if (isStopped) return;
     timer.refresh();
     if (now === last) return;

@@ -1,7 +1,6 @@
 // Finds the file that a `file` template names for one call.
 
-import type { Stats } from "node:fs";
-import { realpath, stat } from "node:fs/promises";
+import { promises, type Stats } from "node:fs";
 import { resolve } from "node:path";
 import { NotFoundError, ToolError } from "../../api/errors.js";
 import { fillText, fillWithoutNull, fixedPart, isCallers, type Scope, type Template } from "../../manifest/template.js";
@@ -58,9 +57,9 @@ export function placeOf(location: Location, root: string): string {
 export async function findFile(location: Location, paths: ProjectPaths): Promise<{ real: string; stats: Stats }> {
   const { path, guard } = location;
   try {
-    const real = await realpath(placeOf(location, paths.root));
-    if (guard) assertReachable(location, await realpath(guard.folder), real);
-    const stats = await stat(real);
+    const real = await promises.realpath(placeOf(location, paths.root));
+    if (guard) assertReachable(location, await promises.realpath(guard.folder), real);
+    const stats = await promises.stat(real);
     if (!stats.isFile() || (guard && envFileTest(paths)(stats)))
       throw new NotFoundError(`"${path}" is not a file that can be read.`);
     return { real, stats };

@@ -1,6 +1,6 @@
-import { existsSync, lstatSync, readFileSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { createRequire, isBuiltin } from "node:module";
-import { basename, dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve, sep } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
 import { type Dict, own } from "../../util/json.js";
 import { memoize } from "../../util/memoize.js";
@@ -26,13 +26,11 @@ export class ModuleGraph {
   }
 
   fileOf(path: string): string {
-    return this.#files.get(path) ?? this.#find(path, realFolders());
+    return this.#files.get(path) ?? realOf(this.#resolve(path));
   }
 
-  #find(path: string, realFolder: (folder: string) => { path: string }): string {
-    const file = resolve(this.scope.root, own(this.#moved, path) ?? path);
-    if (!existsSync(file)) return file;
-    return lstatSync(file).isSymbolicLink() ? realpathSync(file) : join(realFolder(dirname(file)).path, basename(file));
+  #resolve(path: string): string {
+    return resolve(this.scope.root, own(this.#moved, path) ?? path);
   }
 
   /** Compiles these files and all that they import. A module without faults is never compiled again. */
@@ -40,8 +38,8 @@ export class ModuleGraph {
     const { Compiler } = await import("./compiler.js");
     const compiler = new Compiler(this.scope.root, this.scope.esbuild);
     const seen = new Set<string>();
-    const realFolder = realFolders();
-    for (const path of paths) this.#files.set(path, this.#find(path, realFolder));
+    const findReal = paths.length > 1 ? realFinder() : realOf;
+    for (const path of paths) this.#files.set(path, findReal(this.#resolve(path)));
     for (let wave = paths.map((path) => this.fileOf(path)); wave.length > 0; ) {
       wave = wave.filter((file) => !seen.has(file) && seen.add(file));
       for (const [file, module] of await compiler.compile(wave.filter((file) => !this.#linked(file))))
@@ -84,8 +82,24 @@ export class ModuleGraph {
   }
 }
 
-/** A real path costs a look at each folder on the way, and most handlers share their folder. */
-const realFolders = () => memoize((folder: string) => ({ path: realpathSync(folder) }));
+const realOf = (file: string) => (existsSync(file) ? realpathSync(file) : file);
+
+/** The real path of each plain file in a folder, by its name. */
+function plainFilesIn(folder: string): Map<string, string> {
+  try {
+    const real = join(realpathSync(folder), sep);
+    const files = readdirSync(folder, { withFileTypes: true }).filter((item) => item.isFile());
+    return new Map(files.map(({ name }) => [name, real + name]));
+  } catch {
+    return new Map();
+  }
+}
+
+/** Gives `realOf` for many files. Listing each folder is faster than following each path. */
+function realFinder(): typeof realOf {
+  const listing = memoize(plainFilesIn);
+  return (file) => listing(dirname(file)).get(basename(file)) ?? realOf(file);
+}
 
 function requiredUrl(specifier: string, importer: string): string {
   try {

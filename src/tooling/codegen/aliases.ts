@@ -7,8 +7,16 @@ import { claim, pascalCase, schemaTypeNames } from "./names.js";
 import { docComment, printType } from "./print-type.js";
 import type { PrintedTypes } from "./printed.js";
 
+const withDefaults = new WeakMap<SchemaObject, boolean>();
+
 /** Whether a schema has a default anywhere, including in what it refers to. */
-export function hasDefaults(root: SchemaObject, start: Schema = root): boolean {
+export function hasDefaults(root: SchemaObject): boolean {
+  const found = withDefaults.get(root) ?? leadsToDefault(root, root);
+  withDefaults.set(root, found);
+  return found;
+}
+
+function leadsToDefault(root: SchemaObject, start: Schema): boolean {
   const schemas = new Set([start]);
   let found = false;
   for (const schema of schemas) {
@@ -87,7 +95,7 @@ export class Aliases {
   }
 
   #hasDefaults(root: SchemaObject, ref: string): boolean {
-    if (!this.#defaults.has(ref)) this.#defaults.set(ref, hasDefaults(root, definition(root, ref)));
+    if (!this.#defaults.has(ref)) this.#defaults.set(ref, leadsToDefault(root, definition(root, ref)));
     return this.#defaults.get(ref) === true;
   }
 }

@@ -21,9 +21,9 @@ export async function planCodegen(
 ): Promise<{ manifest: Manifest; files: Dict<string> }> {
   const manifest = loaded ?? validManifest(await loadManifest(root, features));
   const missing = missingDependencies(ownPart(manifest)).filter(isModule);
-  const files = generateStubs(ownPart(manifest), new Set(missing.map(({ path }) => path)));
+  const files = missing.length > 0 ? generateStubs(ownPart(manifest), new Set(missing.map(({ path }) => path))) : {};
   const types = await generateTypes(manifest, printed);
-  printed.save();
+  printed.endRun();
   const target = resolve(root, GENERATED_FILE);
   // Git may have checked it out with CRLF.
   const current = existsSync(target) ? readFileSync(target, "utf8").replaceAll("\r\n", "\n") : "";

@@ -41,9 +41,10 @@ export function docComment(text: unknown): string {
 export function printType(schema: Schema, printing: Printing, printed: PrintedTypes): Promise<string> {
   const { root, filled, isValue } = printing;
   // With no reference, the text follows from the schema alone. With one, it depends on targets and their aliases too.
-  if (!root.$defs) return printed.get([schema, filled, isValue], () => printPrepared(prepare(schema, printing)));
+  if (!root.$defs && typeof schema === "object")
+    return printed.get(schema, `${+filled}${+!!isValue}`, () => printPrepared(prepare(schema, printing)));
   const prepared = prepare(schema, printing);
-  return printed.get(prepared, () => printPrepared(prepared));
+  return printed.get(prepared, "", () => printPrepared(prepared));
 }
 
 async function printPrepared(prepared: Dict): Promise<string> {
@@ -140,21 +141,4 @@ function conditionalProperties(root: SchemaObject, schema: SchemaObject, named: 
   const branches = [schema.then, schema.else, ...Object.values(schema.dependentSchemas ?? {})];
   const declared = propertiesOf(root, { allOf: branches.filter((branch) => branch !== undefined) });
   return mapValues(declared, (_child, name) => (Object.hasOwn(named, name) ? undefined : true));
-}
-
-/**
- * Indents the generated code. The library's formatter is ten times slower than the rest of codegen, and only
- * indentation is needed.
- */
-export function indent(code: string): string {
-  let depth = 0;
-  const lines = code.split("\n").map((raw) => {
-    const line = raw.trim();
-    if (line.startsWith("*")) return `${"  ".repeat(depth)} ${line}`;
-    if (line.startsWith("}")) depth--;
-    const indented = line && "  ".repeat(depth) + line;
-    if (line.endsWith("{") && !line.startsWith("/")) depth++;
-    return indented;
-  });
-  return lines.join("\n");
 }

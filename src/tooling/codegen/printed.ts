@@ -5,18 +5,24 @@ import { cacheFolder, digest, readCachedBytes, writeCached } from "../../util/ca
 
 /** Types by the digest of all that decides their text, so that none can be stale. */
 export class PrintedTypes {
-  readonly #file: string;
+  /** Only the first run is saved, since a process that lasts has the rest in memory. */
+  #file?: string;
   #known: Map<string, string>;
   #used = new Map<string, string>();
   #hasNew = false;
+  /** A reload keeps the schemas of the files that have not changed. */
+  readonly #digests = new WeakMap<object, string>();
 
   constructor(root: string) {
     this.#file = join(cacheFolder(root), "types");
     this.#known = new Map(JSON.parse(readCachedBytes(this.#file)?.toString() ?? "[]"));
   }
 
-  async get(inputs: unknown, print: () => Promise<string>): Promise<string> {
-    const key = digest(JSON.stringify(inputs));
+  /** `form` tells apart the types of one schema. */
+  async get(schema: object, form: string, print: () => Promise<string>): Promise<string> {
+    const id = this.#digests.get(schema) ?? digest(JSON.stringify(schema));
+    this.#digests.set(schema, id);
+    const key = id + form;
     let text = this.#used.get(key) ?? this.#known.get(key);
     if (text === undefined) {
       text = await print();
@@ -26,9 +32,9 @@ export class PrintedTypes {
     return text;
   }
 
-  /** Keeps only the types that were asked for since the last save. */
-  save(): void {
-    if (this.#hasNew) writeCached(this.#file, JSON.stringify([...this.#used]));
-    [this.#known, this.#used, this.#hasNew] = [this.#used, new Map(), false];
+  /** Keeps only the types that this run asked for. */
+  endRun(): void {
+    if (this.#file && this.#hasNew) writeCached(this.#file, JSON.stringify([...this.#used]));
+    [this.#file, this.#known, this.#used] = [undefined, this.#used, new Map()];
   }
 }

@@ -29,6 +29,6 @@ async function handlerSteps(entry: Entry, values: Values): Promise<string> {
 /** The members of the generated `Steps`. */
 export async function stepMembers({ entries }: Manifest, values: Values): Promise<string> {
   let members = "";
-  for (const entry of entries) members += await handlerSteps(entry, values);
+  for (const entry of entries) if (entry.action.steps) members += await handlerSteps(entry, values);
   return members;
 }

@@ -5,8 +5,9 @@ import { namedEntries, ownPart } from "../../manifest/projects.js";
 import { type Entry, KINDS, type Manifest, parseModule } from "../../manifest/types.js";
 import type { SchemaObject } from "../../schema/walk.js";
 import { Aliases, hasDefaults } from "./aliases.js";
+import { indent } from "./indent.js";
 import { capitalize } from "./names.js";
-import { docComment, indent } from "./print-type.js";
+import { docComment } from "./print-type.js";
 import type { PrintedTypes } from "./printed.js";
 import { stepMembers } from "./steps.js";
 import { handlerUses } from "./uses.js";
@@ -15,7 +16,10 @@ import { valueTypes } from "./values.js";
 export const GENERATED_FILE = "handlers/manifest.gen.ts";
 
 export function importPath(from: string, to: string): string {
-  const path = posix.relative(posix.dirname(from), to).replace(/\.(m?)ts$/, ".$1js");
+  const folder = posix.dirname(from);
+  // Most handlers are beside the generated file, and `relative` is slow.
+  const relative = posix.dirname(to) === folder ? posix.basename(to) : posix.relative(folder, to);
+  const path = relative.replace(/\.(m?)ts$/, ".$1js");
   return path.startsWith("../") ? path : `./${path}`;
 }
 
@@ -37,24 +41,26 @@ export async function generateTypes(joined: Manifest, printed: PrintedTypes): Pr
     if (value && value !== outputType) lines.push(`value: ${value}`);
     return `${docComment(listing.description)}${JSON.stringify(name)}: {\n${lines.join("\n")}\n}\n`;
   }
-  const interfaces: string[] = [];
+  /** Each as its blocks of lines. */
+  const interfaces: string[][] = [];
   for (const kind of KINDS) {
-    let members = "";
-    for (const entry of entries) if (entry.kind === kind) members += await member(entry);
-    interfaces.push(`export interface ${capitalize(kind)}s {\n${members}}\n`);
+    const members: string[] = [];
+    for (const entry of entries) if (entry.kind === kind) members.push(await member(entry));
+    interfaces.push([`export interface ${capitalize(kind)}s {\n`, ...members, "}\n"]);
   }
-  let sent = "";
+  const sent: string[] = [];
   for (const entry of entries) {
     const { kind, name, input } = entry;
     if (kind === "tool" && hasDefaults(input))
-      sent += `${JSON.stringify(name)}: ${await print(entry, input, "arguments")}\n`;
+      sent.push(`${JSON.stringify(name)}: ${await print(entry, input, "arguments")}\n`);
   }
+  const steps = await stepMembers(manifest, values);
   interfaces.push(
-    `/** Each step that is a handler, with what it gets. */\nexport interface Steps {\n${await stepMembers(manifest, values)}}\n`,
-    `/** What a caller sends to each tool whose input has defaults. */\ninterface _Arguments {\n${sent}}\n`,
+    ["/** Each step that is a handler, with what it gets. */\nexport interface Steps {\n", steps, "}\n"],
+    ["/** What a caller sends to each tool whose input has defaults. */\ninterface _Arguments {\n", ...sent, "}\n"],
   );
   if (values.rows !== undefined)
-    interfaces.push(`/** A row of each table and view, by source. */\nexport interface Rows {\n${values.rows}}\n`);
+    interfaces.push(["/** A row of each table and view, by source. */\nexport interface Rows {\n", values.rows, "}\n"]);
   await aliases.declareAll();
 
   const variables = Object.entries(manifest.env).map(
@@ -62,7 +68,7 @@ export async function generateTypes(joined: Manifest, printed: PrintedTypes): Pr
       `${docComment(description)}${name}${optional && fallback === undefined ? "?" : ""}: string\n`,
   );
   const setup = manifest.setup && typeOfExport(manifest.setup);
-  return indent(`// Generated from manifest/ by \`toolsheet codegen\`. Edit the YAML, not this file.
+  const head = `// Generated from manifest/ by \`toolsheet codegen\`. Edit the YAML, not this file.
 // biome-ignore-all lint: generated
 /* eslint-disable */
 import type { generated as _ } from "toolsheet";
@@ -83,10 +89,12 @@ export type Env = {\n${variables.join("")}};
 
 export type Sources = {\n${sourceMembers(manifest)}};
 
-${[...interfaces, ...aliases.lines].join("\n")}
-// An error below means that a handler does not match its YAML.
+`;
+  const tail = `// An error below means that a handler does not match its YAML.
 export type _Checks = {\n${checks(manifest).join("\n")}\n};
-`);
+`;
+  const declarations = [...interfaces, ...aliases.lines.map((line) => [line])];
+  return indent([head, ...declarations.flatMap((blocks) => blocks.concat("\n")), tail]);
 }
 
 /** With a `select`, `output` describes what that gives, and not what the handler returns. */

@@ -35,7 +35,9 @@ export async function valueTypes(manifest: Manifest, saved: TypeRecord | undefin
   const all = manifest.included ? recordIn(manifest).record : saved;
   const record = all && recordForCode(all);
   // The replies of a large API take long to type, and only code has a use for that.
-  const inferred = manifest.dependencies.some(isModule)
+  // Only a record or a source's document can tell more than the manifest does.
+  const mayBeKnown = record !== undefined || Object.keys(manifest.sources).length > 0;
+  const inferred = mayBeKnown && manifest.dependencies.some(isModule)
     ? await inferTypes(manifest, features, { record, isForCode: true })
     : undefined;
   const print = ({ schema, root }: ValueType, owner: string) =>

@@ -29,7 +29,9 @@ export class Names {
   }
 
   keysOf(name: string): string[] {
-    return [...this.given].filter(([, other]) => other === name).map(([key]) => key);
+    const keys: string[] = [];
+    this.given.forEach((other, key) => void (other === name && keys.push(key)));
+    return keys;
   }
 
   claim(wanted: string, key?: string): string {

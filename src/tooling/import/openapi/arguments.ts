@@ -5,7 +5,6 @@ import { canonicalize } from "../../../schema/canonical.js";
 import { composition, typesOf } from "../../../schema/inspect.js";
 import { isLongInteger } from "../../../schema/long-integers.js";
 import { invitesOtherKeys } from "../../../schema/misspellings.js";
-import { toPortable } from "../../../schema/portable.js";
 import { asObject, type SchemaObject } from "../../../schema/walk.js";
 import { type Dict, mapValues } from "../../../util/json.js";
 import { Names } from "../imported.js";
@@ -71,10 +70,10 @@ export class Arguments {
   toSchema(): SchemaObject | undefined {
     if (this.#properties.size === 0) return undefined;
     const properties: Dict<SchemaObject> = Object.fromEntries(this.#properties);
-    const fits = () => this.#measure({ properties }).size <= MAX_CHARACTERS;
+    const fits = () => this.schemas.measure({ properties }).size <= MAX_CHARACTERS;
     const measured = fits()
       ? []
-      : [...this.#properties].map(([key, schema]) => ({ key, schema, ...this.#measure({ properties: { schema } }) }));
+      : [...this.#properties].map(([key, schema]) => ({ key, schema, ...this.schemas.measure({ properties: { schema } }) }));
     for (const { key, schema, size, fault } of measured.sort((a, b) => b.size - a.size)) {
       if (size < MAX_CHARACTERS / 20 || fits()) break;
       properties[key] = this.#outline(schema, 2);
@@ -106,15 +105,6 @@ export class Arguments {
       }
     }
     return mapValues(outline, (value) => (Array.isArray(value) && value.length === 0 ? undefined : value));
-  }
-
-  /** The size of a schema as clients receive it, or the reason why `check` would reject its references. */
-  #measure(written: SchemaObject): { size: number; fault?: string } {
-    let fault: string | undefined;
-    const { schema } = canonicalize(written, this.schemas, (_path, { message }) => {
-      fault = message;
-    });
-    return { fault, size: fault ? Number.MAX_SAFE_INTEGER : JSON.stringify(toPortable(schema)).length };
   }
 }
 

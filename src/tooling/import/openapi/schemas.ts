@@ -8,7 +8,8 @@ import {
   whyMissing,
 } from "../../../bindings/http/openapi/document.js";
 import { unquoted, withLongIntegers, withNull } from "../../../bindings/http/openapi/scalars.js";
-import type { SharedSchemas } from "../../../schema/canonical.js";
+import { canonicalize, type SharedSchemas } from "../../../schema/canonical.js";
+import { toPortable } from "../../../schema/portable.js";
 import { constrains, mapSubschemas, type Schema, type SchemaObject, walk } from "../../../schema/walk.js";
 import { type Dict, isObject, mapValues, omit, unique } from "../../../util/json.js";
 import { pointerSteps } from "../../../util/pointer.js";
@@ -19,11 +20,22 @@ const ANNOTATIONS = ["title", "description", "deprecated", "contentEncoding", "c
 const isKept = (keyword: string) =>
   ANNOTATIONS.includes(keyword) || (constrains(keyword) && keyword !== "$defs" && keyword !== "definitions");
 
+/** `structuredClone` is slow even for a scalar, and most values are scalars. */
+const copyOf = (value: unknown) => (typeof value === "object" ? structuredClone(value) : value);
+
+/** The size of a schema as clients receive it, or the reason why `check` would reject its references. */
+interface Size {
+  size: number;
+  fault?: string;
+}
+
 /** Converts a document's schemas for use in requests, and collects the referenced ones as shared schemas. */
 export class Schemas implements SharedSchemas {
   readonly #names = new Map<string, string>();
   readonly #shared = new Map<string, SchemaObject>();
   readonly #waiting: [name: string, written: unknown][] = [];
+  /** Many operations take the same arguments, and a size costs as much as all that they refer to. */
+  readonly #sizes = new Map<string, Size>();
 
   constructor(
     private readonly document: Dict,
@@ -51,6 +63,19 @@ export class Schemas implements SharedSchemas {
       node = { ...this.get(node.$ref), ...omit(node, ["$ref"]) };
     }
     return node;
+  }
+
+  measure(written: SchemaObject): Size {
+    const key = JSON.stringify(written);
+    const known = this.#sizes.get(key);
+    if (known) return known;
+    let fault: string | undefined;
+    const { schema } = canonicalize(written, this, (_path, { message }) => {
+      fault = message;
+    });
+    const found = { fault, size: fault ? Number.MAX_SAFE_INTEGER : JSON.stringify(toPortable(schema)).length };
+    this.#sizes.set(key, found);
+    return found;
   }
 
   /** The shared schemas that `roots` refer to, directly or indirectly. */
@@ -94,7 +119,7 @@ export class Schemas implements SharedSchemas {
       ...(written.properties || written.required || written.allOf ? this.readOnlyIn(written) : []),
     ];
     const own: SchemaObject = mapValues(written, (value, key) =>
-      isKept(key) && (value !== null || key === "const") ? structuredClone(value) : undefined,
+      isKept(key) && (value !== null || key === "const") ? copyOf(value) : undefined,
     );
     const required = unique(itemsOf(own.required).map(String)).filter((name) => !readOnly.includes(name));
     if (required.length > 0) own.required = required;
