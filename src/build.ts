@@ -53,6 +53,19 @@ const builtinsOnDemand: Plugin = {
   },
 };
 
+/** commander loads `child_process`, which slows a start, for a kind of subcommand that toolsheet does not have. */
+const spawnOnDemand: Plugin = {
+  name: "spawn-on-demand",
+  setup(builder) {
+    builder.onResolve({ filter: /^node:child_process$/ }, ({ path, importer }) =>
+      /node_modules[\\/]commander[\\/]/.test(importer) ? { path, namespace: "on-demand" } : undefined,
+    );
+    builder.onLoad({ filter: /./, namespace: "on-demand" }, ({ path }) => ({
+      contents: `module.exports = new Proxy({}, { get: (_, name) => process.getBuiltinModule("${path}")[name] });`,
+    }));
+  },
+};
+
 const identity = { version, id: hash.digest("hex").slice(0, 12) };
 const define = (hooks = "") => ({ TOOLSHEET_BUILD: JSON.stringify({ ...identity, hooks }) });
 const common: BuildOptions = {
@@ -114,7 +127,7 @@ const { metafile } = await build({
     js: 'var nativeImport; nativeImport ??= (url) => import(url); var moduleUrl = require("node:url").pathToFileURL(__filename).href;',
   },
   define: { ...withHooks, "import.meta.url": "moduleUrl" },
-  plugins: [externalPackages],
+  plugins: [spawnOnDemand, externalPackages],
 });
 // The packages' own text would be most of the map. Their files and lines are still named.
 const map = JSON.parse(readFileSync("dist/bundle.cjs.map", "utf8"));

@@ -38,8 +38,9 @@ function refusalOf(entry: Entry, name: string): Refusal | undefined {
 /** Runs last at each load, since other files decide whether a tool only reads, and what its output is. */
 export async function addArguments(load: Load): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
+  const all = Object.entries(ADDED);
   for (const entry of load.manifest.entries) {
-    for (const [name, argument] of Object.entries(ADDED)) {
+    for (const [name, argument] of all) {
       const { setting, place } = entry.asked?.[name] ?? {};
       if (!setting) continue;
       const refusal = refusalOf(entry, name);

@@ -42,7 +42,8 @@ export async function loadManifest(
   dotenv?: string,
   { isRecording, findInclude, memory }: LoadOptions = {},
 ): Promise<Loaded> {
-  const load: LoadAlone = (folder, path) => loadAlone({ root: folder, dotenv }, syntax, cacheFile(root, path), path, memory);
+  const load: LoadAlone = (folder, path) =>
+    loadAlone({ root: folder, dotenv }, syntax, cacheFile(root, path), path, memory);
   const alone = await load(root, "");
   const { manifest, diagnostics } =
     alone.includes.length > 0
@@ -58,7 +59,13 @@ export async function loadManifest(
 }
 
 /** A file is parsed only if it, or a declaration that it uses, has changed since it was cached. */
-async function loadAlone(paths: ProjectPaths, syntax: Syntax, cache: string, path: string, memory?: ManifestMemory): Promise<Alone> {
+async function loadAlone(
+  paths: ProjectPaths,
+  syntax: Syntax,
+  cache: string,
+  path: string,
+  memory?: ManifestMemory,
+): Promise<Alone> {
   const { root } = paths;
   const cached = memory?.read(cache) ?? readCache(cache);
   let compile: ((file: string) => PendingFile) | undefined;

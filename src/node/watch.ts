@@ -103,7 +103,9 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
 
     // Only new and edited handlers are tried. One that was broken before fails its own entries, as without --watch.
     const known = new Set(old?.dependencies.map(referenceOf));
-    const graphs = unique([modules.graph, next.graph]).filter((graph) => [...unapplied].some((file) => graph.modules.has(file)));
+    const graphs = unique([modules.graph, next.graph]).filter((graph) =>
+      [...unapplied].some((file) => graph.modules.has(file)),
+    );
     const isEdited = ({ path }: Dependency) =>
       graphs.some((graph) => graph.closure(path).some(([file]) => unapplied.has(file)));
     const edited = old ? code.filter((item) => !known.has(referenceOf(item)) || isEdited(item)) : [];

@@ -20,6 +20,11 @@ const STDIO = ["start", "start with no cache", "CPU a call", "CPU a call", "late
 test.runIf(process.platform === "linux").each([
   ["start,cold,cpu,long,latency,memory,http", 100, [...STDIO, ...STDIO, "calls a second", "CPU a call"]],
   ["steps", 8, ["three handler steps", "three call steps", "three sql steps", "no middleware"]],
+  [
+    "edit --edits 1 --edit-tools 12",
+    1,
+    ["dev: a manifest file", "dev: a handler", "codegen"].flatMap((row) => [row, row]),
+  ],
 ])("the benchmark gives the rows of %s", async (only, calls, labels) => {
   const flags = `--tools 10 --starts 1 --rounds 1 --calls ${calls} --only ${only}`.split(" ");
   const { status, stdout, stderr } = await exec(process.execPath, [join(CHECKOUT, "test/bench/run.js"), ...flags]);

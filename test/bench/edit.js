@@ -107,10 +107,10 @@ function timeCodegen(root, env) {
 }
 
 /** Prints what one edit costs in a large project and in a small one, and gives a line for each missed target. */
-export async function benchEdit({ root, env, edits: turns = 9, large = LARGE }) {
+export async function benchEdit({ root, env, edits: turns = 9, editTools = LARGE }) {
   const roots = { small: mkdtempSync(`${root}-edit-`), large: mkdtempSync(`${root}-edit-`) };
   writeProject(roots.small, SMALL);
-  writeProject(roots.large, large);
+  writeProject(roots.large, editTools);
   for (const each of Object.values(roots)) codegen(each, env);
 
   const samples = {};
@@ -127,7 +127,7 @@ export async function benchEdit({ root, env, edits: turns = 9, large = LARGE }) 
   }
   await sample("codegen", roots, (each) => timeCodegen(each, env));
 
-  console.log(`\nOne edit\n\n| | ${SMALL} tools | ${large.toLocaleString("en")} tools | ratio | target |`);
+  console.log(`\nOne edit\n\n| | ${SMALL} tools | ${editTools.toLocaleString("en")} tools | ratio | target |`);
   console.log("| --- | --- | --- | --- | --- |");
   const misses = [];
   for (const [label, { small, large }] of Object.entries(samples)) {

@@ -4,6 +4,7 @@ import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { Command, InvalidArgumentError } from "commander";
 import { benchComposition } from "./composition.js";
+import { benchEdit } from "./edit.js";
 import { benchHttp } from "./http.js";
 import { TOOLSHEET, writeProject } from "./prepare.js";
 import { report } from "./report.js";
@@ -12,7 +13,7 @@ import { benchStdio } from "./stdio.js";
 
 // The method is in docs/performance.md. The benchmark reads /proc, so it needs Linux.
 
-const ROWS = ["start", "cold", "cpu", "long", "latency", "memory", "http", "steps"];
+const ROWS = ["start", "cold", "cpu", "long", "latency", "memory", "http", "steps", "edit"];
 const ERAS = { 2025: "2025-11-25", 2026: "2026-07-28" };
 
 /** What a size gets where no flag says otherwise. A start with 10,000 tools takes the SDKs seconds, so it gets less. */
@@ -37,6 +38,8 @@ const flags = new Command("npm run bench --")
   .option("--era <years>", "the protocol eras over stdio", listOf(oneOf(Object.keys(ERAS))), Object.keys(ERAS))
   .option("--starts <n>", "starts of each server, with and without a cache", atLeast(1))
   .option("--rounds <n>", "rounds of calls", atLeast(1))
+  .option("--edits <n>", "edits of each kind", atLeast(1))
+  .option("--edit-tools <n>", "the number of tools in the larger of the edited projects", atLeast(10))
   .option("--calls <n>", "calls to each server in a round", atLeast(1), 20_000)
   .parse()
   .opts();
@@ -56,11 +59,12 @@ for (const count of flags.tools) {
   const began = performance.now();
   execFileSync(process.execPath, [TOOLSHEET, "codegen", "--root", root], { env });
   console.log(`\ncodegen with no cache, ${size}: ${((performance.now() - began) / 1000).toFixed(1)} s`);
-  for (const era of only.some((row) => !["http", "steps", "sql"].includes(row)) ? flags.era : [])
+  for (const era of only.some((row) => !["http", "steps", "edit", "sql"].includes(row)) ? flags.era : [])
     misses.push(...report(`stdio, ${ERAS[era]}, ${size}`, await benchStdio({ ...settings, era }), count));
   if (only.includes("http")) misses.push(...report(`HTTP, ${ERAS[2026]}, ${size}`, await benchHttp(settings), count));
   // These rows have a project of their own, so they run once.
   if (only.includes("steps") && count === flags.tools[0]) misses.push(...(await benchComposition(settings)));
+  if (only.includes("edit") && count === flags.tools[0]) misses.push(...(await benchEdit(settings)));
   // This installs a large program, so it runs only when it is asked for.
   if (only.includes("sql") && count === flags.tools[0]) misses.push(...(await benchSql(settings)));
 }

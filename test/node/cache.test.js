@@ -46,7 +46,7 @@ async function warmProject() {
 test("codegen warms everything, and an edit recompiles only that file", async () => {
   const [root, cache] = await warmProject();
   const before = inodes(cache);
-  expect([await answers(root, cache), before.length, inodes(cache)]).toEqual(['[1,"one",1] 2', 4, before]);
+  expect([await answers(root, cache), before.length, inodes(cache)]).toEqual(['[1,"one",1] 2', 5, before]);
   write(root, { "handlers/lib/count.ts": "let count = 5;\nexport const next = () => ++count;" });
   expect(await answers(root, cache)).toBe('[1,"one",6] 7');
   expect(inodes(cache).filter((inode, index) => inode !== before[index])).toHaveLength(1);

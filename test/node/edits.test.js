@@ -1,9 +1,10 @@
-import { cpSync, existsSync, readFileSync, renameSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, renameSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { loadManifest } from "../../src/manifest/load.js";
+import { ManifestMemory } from "../../src/manifest/memory.js";
 import { features } from "../../src/node/features.js";
 import { checkModules } from "../../src/node/modules/check.js";
 import { Modules } from "../../src/node/modules/loader.js";
@@ -11,7 +12,7 @@ import { planCodegen } from "../../src/tooling/codegen/index.js";
 import { PrintedTypes } from "../../src/tooling/codegen/printed.js";
 import { hasErrors } from "../../src/util/diagnostic.js";
 import { startDev } from "../support/playground.js";
-import { project, write } from "../support/project.js";
+import { CHECKOUT, project, write } from "../support/project.js";
 
 // After any edits, what comes from caches must be what a copy of the project gives, which has none.
 
@@ -80,8 +81,8 @@ function copyOf(root) {
   return copy;
 }
 
-async function outcome(root, printed) {
-  const { manifest, diagnostics } = await loadManifest(root, features);
+async function outcome(root, { memory, printed } = {}) {
+  const { manifest, diagnostics } = await loadManifest(root, features, undefined, { memory });
   if (hasErrors(diagnostics)) return { diagnostics };
   const modules = new Modules(root);
   const faults = await checkModules(modules, manifest.dependencies);
@@ -92,18 +93,42 @@ async function outcome(root, printed) {
 
 test("the manifest, its types and its modules are those of a fresh run after each edit", async () => {
   const root = project(FILES);
-  const lasting = new PrintedTypes(root);
+  const lasting = { memory: new ManifestMemory(), printed: new PrintedTypes(root) };
   const kinds = new Set();
   for (const edit of edits(27, 40)) {
     edit(root);
     // A file's times are trusted only once the clock has ticked since it was written.
     await sleep(15);
     const fresh = await outcome(copyOf(root));
-    expect(await outcome(root)).toEqual(fresh);
     expect(await outcome(root, lasting)).toEqual(fresh);
+    expect(await outcome(root)).toEqual(fresh);
     kinds.add(fresh.faults?.[0]?.code ?? fresh.diagnostics[0]?.code ?? "sound");
   }
   expect([...kinds]).toEqual(expect.arrayContaining(["sound", "bad-module", "missing-export", "bad-ref"]));
+});
+
+function freeze(value) {
+  if (typeof value === "object" && value !== null) Object.values(Object.freeze(value)).forEach(freeze);
+}
+
+test("no key of the format has a load change what is kept for the next", async () => {
+  const folder = join(CHECKOUT, "test/format-1");
+  const roots = readdirSync(folder)
+    .map((name) => join(folder, name))
+    .filter((root) => existsSync(join(root, "manifest")));
+  expect(roots.length).toBeGreaterThan(20);
+  class Frozen extends ManifestMemory {
+    keep(cache, files, hasChanged) {
+      freeze(files);
+      return super.keep(cache, files, hasChanged);
+    }
+  }
+  for (const root of roots) {
+    const load = async (memory) =>
+      JSON.parse(JSON.stringify(await loadManifest(root, features, undefined, { memory })));
+    const [memory, plain] = [new Frozen(), await load()];
+    expect([await load(memory), await load(memory)], root).toEqual([plain, plain]);
+  }
 });
 
 async function served({ root, url }) {

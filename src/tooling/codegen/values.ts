@@ -37,9 +37,10 @@ export async function valueTypes(manifest: Manifest, saved: TypeRecord | undefin
   // The replies of a large API take long to type, and only code has a use for that.
   // Only a record or a source's document can tell more than the manifest does.
   const mayBeKnown = record !== undefined || Object.keys(manifest.sources).length > 0;
-  const inferred = mayBeKnown && manifest.dependencies.some(isModule)
-    ? await inferTypes(manifest, features, { record, isForCode: true })
-    : undefined;
+  const inferred =
+    mayBeKnown && manifest.dependencies.some(isModule)
+      ? await inferTypes(manifest, features, { record, isForCode: true })
+      : undefined;
   const print = ({ schema, root }: ValueType, owner: string) =>
     aliases.print(schema, { root, owner, filled: false, isValue: true });
   // Code that casts an `unknown` may not compile with a narrower type, so a project gets one only by asking a source.

@@ -73,7 +73,11 @@ export class Arguments {
     const fits = () => this.schemas.measure({ properties }).size <= MAX_CHARACTERS;
     const measured = fits()
       ? []
-      : [...this.#properties].map(([key, schema]) => ({ key, schema, ...this.schemas.measure({ properties: { schema } }) }));
+      : [...this.#properties].map(([key, schema]) => ({
+          key,
+          schema,
+          ...this.schemas.measure({ properties: { schema } }),
+        }));
     for (const { key, schema, size, fault } of measured.sort((a, b) => b.size - a.size)) {
       if (size < MAX_CHARACTERS / 20 || fits()) break;
       properties[key] = this.#outline(schema, 2);
