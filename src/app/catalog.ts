@@ -45,7 +45,11 @@ export class Catalog {
 
   exposure(entry: Entry, requester: Requester): Exposure {
     if (!mayUse(entry, requester)) return "hidden";
-    return this.rules.map((rule) => rule(entry, requester)).find(Boolean) ?? "listed";
+    for (const rule of this.rules) {
+      const exposure = rule(entry, requester);
+      if (exposure) return exposure;
+    }
+    return "listed";
   }
 
   /** Whether a hint or a search may name the entry. */

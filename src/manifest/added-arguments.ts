@@ -40,8 +40,9 @@ export async function addArguments(load: Load): Promise<Diagnostic[]> {
   const found: Diagnostic[] = [];
   const all = Object.entries(ADDED);
   for (const entry of load.manifest.entries) {
+    if (!entry.asked) continue;
     for (const [name, argument] of all) {
-      const { setting, place } = entry.asked?.[name] ?? {};
+      const { setting, place } = entry.asked[name] ?? {};
       if (!setting) continue;
       const refusal = refusalOf(entry, name);
       const outcome = refusal ? { refusal } : await argument.add(entry, setting, load);

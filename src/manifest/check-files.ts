@@ -14,7 +14,8 @@ const MAX_BYTES = 2 ** 20;
 
 /** The fixed `file` of a prompt or of an entry with an input: the entries whose author may take it for a template. */
 function fixedFileOf({ kind, action, input }: Entry): string | undefined {
-  const [path, ...rest] = parseTemplate(action.traits.file ?? "");
+  if (action.traits.file === undefined) return undefined;
+  const [path, ...rest] = parseTemplate(action.traits.file);
   if (typeof path !== "string" || rest.length > 0) return undefined;
   return kind === "prompt" || Object.keys(propertiesOf(input)).length > 0 ? path : undefined;
 }
