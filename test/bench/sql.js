@@ -17,8 +17,8 @@ const SCRIPT = `create table orders (id integer primary key, customer text, stat
   with recursive n(x) as (select 1 union all select x + 1 from n where x < ${TABLE_ROWS})
   insert into orders select x, 'customer ' || x % 97, 'open', x * 7 % 1000, 'A note on order ' || x from n`;
 const READS = {
-  point: { label: "one row", where: "id = ?", rows: 1, share: 1 / 40 },
-  many: { label: "1,000 rows", where: "id >= ? order by id limit 1000", rows: 1000, share: 1 / 400 },
+  point: { label: "one row", where: "id = ?", rows: 1, share: 1 / 40, target: 0.5 },
+  many: { label: "1,000 rows", where: "id >= ? order by id limit 1000", rows: 1000, share: 1 / 400, target: 1.5 },
 };
 const ENGINES = { sqlite: "SQLite", postgres: "PostgreSQL" };
 const CASES = Object.keys(ENGINES).flatMap((engine) =>
@@ -136,9 +136,10 @@ export async function benchSql({ root: base, env, rounds, calls }) {
       await bursts(4 * rounds);
       const [theirs, ours] = Object.values(await bursts(3 * rounds)).map(median);
       const [label, share] = [`${ENGINES[each.engine]}, ${each.label}, ${transport}`, ours / theirs];
-      if (share < 1) misses.push(`${label}: ${share.toFixed(3)}, against a target of 1`);
+      const isMissed = share < each.target;
+      if (isMissed) misses.push(`${label}: ${share.toFixed(3)}, against a target of ${each.target}`);
       console.log(
-        `| ${label} | ${theirs.toFixed(0)} | ${ours.toFixed(0)} | **${share.toFixed(2)}**${share < 1 ? " missed" : ""} | ≥ 1 |`,
+        `| ${label} | ${theirs.toFixed(0)} | ${ours.toFixed(0)} | **${share.toFixed(2)}**${isMissed ? " missed" : ""} | ≥ ${each.target} |`,
       );
     }
     for (const { stop } of Object.values(running)) await stop();

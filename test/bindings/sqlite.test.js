@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { setMaxListeners } from "node:events";
-import { cpSync, readdirSync, readFileSync } from "node:fs";
+import { cpSync, readdirSync, readFileSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { describe, expect, onTestFinished, test } from "vitest";
@@ -23,21 +23,21 @@ function fileWith(script, root = project()) {
   const direct = new DatabaseSync(file, { enableDoubleQuotedStringLiterals: true, defensive: false });
   onTestFinished(() => direct.close());
   direct.exec(script);
-  return { direct, url: `sqlite:${file}` };
+  return { direct, file, url: `sqlite:${file}` };
 }
 
 /** A `?` in a statement stands for a value. */
 const queryOf = (text, values, write) => ({ pieces: text.split("?"), values, write, ...UNBOUNDED });
 
 function open(script = "") {
-  const { direct, url } = fileWith(script);
+  const { direct, file, url } = fileWith(script);
   const database = new Database(driver(url, { root: CHECKOUT }));
   onTestFinished(() => database.close());
   const runner =
     (write) =>
     async (text, ...values) =>
       (await database.run(queryOf(text, values, write), signal)).rows;
-  return { database, direct, read: runner(false), write: runner(true) };
+  return { database, direct, file, read: runner(false), write: runner(true) };
 }
 
 const workerOf = ({ child }) =>
@@ -143,11 +143,72 @@ test("last_insert_rowid() fails outside a transaction, where it would store 0", 
   await expect(write("insert into t values (LAST_INSERT_ROWID ())")).rejects.toThrow("one `transaction`");
 });
 
-test("the columns follow one that another process has renamed", async () => {
-  const { read, direct } = open("create table t (a); insert into t values (1)");
-  await read("select * from t");
-  direct.exec("alter table t rename a to b");
-  expect(await read("select * from t")).toEqual([{ b: 1 }]);
+describe("a query that has run before", () => {
+  const TABLE = "create table t (a, z); insert into t values (1, 2)";
+
+  test.each(["delete", "wal"])("follows each change of the schema, with a journal of %s", async (mode) => {
+    const { read, write, direct } = open(`pragma journal_mode = ${mode}; ${TABLE}`);
+    const all = () => read("select * from t");
+    expect(await all()).toEqual([{ a: 1, z: 2 }]);
+    direct.exec("alter table t rename a to b");
+    expect(await all()).toEqual([{ b: 1, z: 2 }]);
+    await write("alter table t add c default 'x'");
+    expect(await all()).toEqual([{ b: 1, z: 2, c: "x" }]);
+    direct.exec("drop table t");
+    await expect(all()).rejects.toThrow("no such table");
+    direct.exec("create view t as select 3 as z, 4 as a");
+    expect(await all()).toEqual([{ z: 3, a: 4 }]);
+  });
+
+  test("fails once a name in double quotes is gone", async () => {
+    const { read, direct } = open(TABLE);
+    await read('select "a" from t');
+    direct.exec("alter table t drop a");
+    await expect(read('select "a" from t')).rejects.toThrow("Double quotes are for names");
+  });
+
+  test("follows a file that was replaced by one whose schema has the same number", async () => {
+    const { read, file } = open(TABLE);
+    await read("select * from t");
+    renameSync(fileWith("create table t (b, y); insert into t values (3, 4)").file, file);
+    expect(await read("select * from t")).toEqual([{ b: 3, y: 4 }]);
+  });
+
+  test("forgets a change of the schema that was rolled back", async () => {
+    const { database } = open(TABLE);
+    for (const name of ["b", "c"]) {
+      const rows = await database.withSession(signal, async (session) => {
+        await session.begin();
+        await session.run(queryOf(`alter table t rename a to ${name}`, [], true));
+        return (await session.run(queryOf("select * from t", [], false))).rows;
+      });
+      expect(rows).toEqual([{ [name]: 1, z: 2 }]);
+    }
+  });
+
+  test("has none of the last caller's values", async () => {
+    const { read, database } = open();
+    for (const a of ["mine", "a\0b", null, 7]) expect(await read("select ? as a", a)).toEqual([{ a }]);
+    const unbound = { ...queryOf("", [], false), pieces: ["select ?1 as a"] };
+    expect((await database.run(unbound, signal)).rows).toEqual([{ a: null }]);
+    expect((await database.runAdHoc(unbound, signal)).rows).toEqual([{ a: null }]);
+  });
+
+  test("holds no lock, and starts from its first row, after it was cut short or failed", async () => {
+    const { database, direct, read } = open("create table t (a); insert into t values ('1'), ('2'), ('{')");
+    const text = "select json(a) as a from t";
+    const { rows } = await database.run({ ...queryOf(text, [], false), maxRows: 1 }, signal);
+    expect(rows).toEqual([{ a: "1" }]);
+    direct.exec("update t set a = '3' where a = '1'");
+    await expect(read(text)).rejects.toThrow("malformed JSON");
+    direct.exec("delete from t where a = '{'");
+    expect(await read(text)).toEqual([{ a: "3" }, { a: "2" }]);
+  });
+
+  test("is still right after more queries than are kept", async () => {
+    const { read } = open();
+    for (let n = 0; n < 250; n++) expect(await read(`select ${n % 120} as n`)).toEqual([{ n: n % 120 }]);
+  });
 });
 
 onLinux("a worker's memory and open files are bounded", async () => {

@@ -1,8 +1,23 @@
 import type { Dict } from "../../util/json.js";
-import { base64Of } from "../../util/numbers.js";
+import { base64Of, LongNumber } from "../../util/numbers.js";
 import type { Redactor } from "../redact.js";
 import { conceal } from "../value/conceal.js";
+import { Flag, Hidden, itemsIn } from "../value/facts.js";
 import { shownOf, type Value } from "../value/value.js";
+
+/** Past this depth the search gives up, so that a cycle is left for `JSON.stringify` to report. */
+const DEEPEST = 32;
+
+function mayHoldBytes(node: unknown, depth = 0): boolean {
+  if (typeof node !== "object" || node === null || node instanceof LongNumber) return false;
+  if (node instanceof Uint8Array || depth > DEEPEST) return true;
+  if (node instanceof Hidden || node instanceof Flag) return mayHoldBytes(node.shown, depth + 1);
+  const items = itemsIn(node);
+  if (items) return items.some((item) => mayHoldBytes(item, depth + 1));
+  if ("toJSON" in node) return true;
+  for (const key in node) if (mayHoldBytes((node as Dict)[key], depth + 1)) return true;
+  return false;
+}
 
 /** A body as JSON, with long numbers as text, and bytes as base64. */
 export function plainJson(body: unknown, clean = (bytes: Uint8Array) => bytes): string {
@@ -12,7 +27,8 @@ export function plainJson(body: unknown, clean = (bytes: Uint8Array) => bytes): 
     const bytes = item instanceof Uint8Array ? item : this[key];
     return bytes instanceof Uint8Array ? base64Of(clean(bytes)) : item;
   }
-  return JSON.stringify(body, replace) ?? "null";
+  // A replacer makes writing several times slower.
+  return JSON.stringify(body, mayHoldBytes(body) ? replace : undefined) ?? "null";
 }
 
 /** The JSON that a client gets, which has no secrets. */

@@ -150,7 +150,9 @@ export function readingsIn(body: unknown): { lists: List[]; flags: Flag[] } {
     if (typeof node !== "object" || node === null) return;
     if (node instanceof List) lists.push(node);
     if (node instanceof Flag) flags.push(node);
-    for (const child of itemsIn(node) ?? (isRecord(node) ? Object.values(node) : [])) visit(child);
+    const items = itemsIn(node);
+    if (items) for (const item of items) visit(item);
+    else if (isRecord(node)) for (const key in node) visit(node[key]);
   })(body);
   return { lists, flags };
 }

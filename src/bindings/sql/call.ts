@@ -33,7 +33,7 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
   const maxRows = one ? 2 : (spec.maxRows ?? DEFAULT_ROWS);
   // With an added argument, even a row that is too long for a result can be given, in parts or with fewer fields.
   const sizeLimit = bound.isShown && !entry.isShownWhole && !entry.added ? "result" : "response";
-  const bounds = { maxRows, maxCharacters: limits[sizeLimit], maxBytes: limits.response };
+  const [maxCharacters, maxBytes] = [limits[sizeLimit], limits.response];
   const isReturning = statement.tokens.some(({ text }) => text.toLowerCase() === "returning");
   /** Whether the rows of a write are checked before it is kept. */
   const isUndoable = write && (one || (isReturning && !partial && (isStep || action.select !== undefined)));
@@ -54,7 +54,7 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
     const { result, span } = start ? resumed(read, start, checker) : { result: read, span: undefined };
     if (result.truncated && result.rows.length === 0 && (one || !write))
       throw new Fault(
-        say`The ${start?.drop ? "next" : "first"} row alone is over the limit of ${bounds.maxCharacters}${setBy(`limits.${sizeLimit}`)}. Select fewer columns, or a part of the long value.`,
+        say`The ${start?.drop ? "next" : "first"} row alone is over the limit of ${maxCharacters}${setBy(`limits.${sizeLimit}`)}. Select fewer columns, or a part of the long value.`,
       );
     if (one) return onlyRow(result, scope);
     return rowsBody(result, result.rows.length >= maxRows ? "sql.maxRows" : `limits.${sizeLimit}`, partial, span);
@@ -82,12 +82,13 @@ export async function sqlHandler(spec: SqlSpec, bound: BindContext<Database>): P
       throw new Fault(forAuthor(listMessage(list.text), `${nameOf(list)}: got a list; expected one value.`));
     if (list) throw new Fault(serverFault("The query cannot take a list there.", listMessage(list.text)));
     const [database, transaction] = [await door.open<Database>(source), transactionOf(call, source)];
-    const filled = adHoc
+    const { pieces, values } = adHoc
       ? { pieces: [fillText(adHoc, scope)], values: [] }
       : fillIdentifiers(statement, identifiers, database?.quote ?? '"', (reference) => lookUp(reference, scope));
     const start = one || write ? undefined : startOf(call);
     const settings = database?.settingsFor(scope, spec.settings);
-    const query = { ...filled, ...bounds, ...(start && windowAt(start)), instants, write, settings };
+    const query: Query = { pieces, values, maxRows, maxCharacters, maxBytes, instants, write, settings };
+    if (start) Object.assign(query, windowAt(start));
     const masked = adHoc && maskedEntryOf(call);
     if (masked)
       throw new Fault(

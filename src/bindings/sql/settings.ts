@@ -36,6 +36,7 @@ function fill(text: string, name: string, scope: Scope): string {
 
 export function settingsFiller(dialect: Dialect, shared?: Dict<string>): SettingsFor {
   return (scope, own) => {
+    if (!shared && !own) return {};
     const fault = own && unsupportedKey(dialect, { settings: own });
     if (fault) throw new UpstreamError(serverFault(BADLY_SET_UP, `${fault.message}.`));
     return mapValues({ ...shared, ...own }, (text, name) => fill(text, name, scope));

@@ -10,7 +10,7 @@ const encoded = (value: string) =>
 export function decodeText(json: string): string {
   if (json.includes("\ufffd"))
     throw new Error("a column holds text that is not UTF-8. Read that column with cast(… as blob).");
-  return JSON.parse(json);
+  return json.includes("\\") ? JSON.parse(json) : json.slice(1, -1);
 }
 
 /** A parameter's placeholder and value. */

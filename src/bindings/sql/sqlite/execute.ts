@@ -8,8 +8,11 @@ import { RowCollector } from "../rows.js";
 import { type Filled, joinPieces } from "../statement.js";
 import { textParameter, withEncodedText } from "./exact-text.js";
 import type { Connection } from "./library.js";
+import type { QueryCache } from "./query-cache.js";
 import { withBackticks } from "./tokens.js";
 import { fromColumn } from "./values.js";
+
+const LONGEST_KEPT = 10_000;
 
 const fitsInteger = (text: string) => /^-?\d+$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
 
@@ -25,11 +28,15 @@ export function counter(database: Connection, name: "changes" | "total_changes")
   return Number(database.prepare(`select ${name}() as n`).get().n);
 }
 
-function compile(database: Connection, { pieces, values }: Filled) {
+function bind({ pieces, values }: Filled) {
   const bound = values.map((value, index): [string, unknown] =>
     typeof value === "string" ? textParameter(`?${index + 1}`, value) : [`?${index + 1}`, toParameter(value)],
   );
   const text = joinPieces(pieces, (position) => bound[position - 1]?.[0] ?? `?${position}`);
+  return { text, parameters: bound.map(([, value]) => value) };
+}
+
+function check(database: Connection, text: string) {
   // SQLite notices that the schema has changed only when it runs something.
   database.exec("select 1 from sqlite_master limit 0");
   const statement = database.prepare(text);
@@ -39,20 +46,35 @@ function compile(database: Connection, { pieces, values }: Filled) {
   } catch (error) {
     throw new Error(`${messageOf(error)}. Double quotes are for names, and single quotes for text.`);
   }
-  return { text, statement, parameters: bound.map(([, value]) => value) };
+  return statement;
 }
 
-export function execute(database: Connection, query: Query): Rows {
-  const { text, statement, parameters } = compile(database, query);
+function compile(database: Connection, text: string) {
+  const statement = check(database, text);
   const columns = statement.columns().map(({ name }) => name);
   const encoded = columns.length > 0 ? withEncodedText(text, columns) : undefined;
   const running = encoded ? database.prepare(encoded) : statement;
   running.setReadBigInts(true);
   running.setReturnArrays(true);
+  return { running, columns, isEncoded: encoded !== undefined };
+}
+
+export type Compiled = ReturnType<typeof compile>;
+
+/** A kept statement holds on to its last values, so one with long values is not kept. */
+const isShort = (value: unknown) =>
+  !(typeof value === "string" || value instanceof Uint8Array) || value.length <= LONGEST_KEPT;
+
+export function execute(database: Connection, query: Query, cache?: QueryCache<Compiled>): Rows {
+  const { text, parameters } = bind(query);
+  const make = () => compile(database, text);
+  const isKept = cache && isShort(text) && parameters.every(isShort);
+  // The count is in the key, since a placeholder that is given no value would still have the last caller's.
+  const { running, columns, isEncoded } = isKept ? cache.get(`${parameters.length} ${text}`, make) : make();
   const collector = new RowCollector(query);
   function valuesOf(row: unknown[]): unknown[] {
     try {
-      return row.map((value) => fromColumn(value, encoded !== undefined));
+      return row.map((value) => fromColumn(value, isEncoded));
     } catch (error) {
       // A write has made its changes by its first row, and merely ending it would commit them.
       if (query.write && !database.isTransaction) database.exec("begin; rollback");
@@ -74,7 +96,8 @@ export function execute(database: Connection, query: Query): Rows {
 }
 
 export function prepare(database: Connection, filled: Filled, write: boolean): void {
-  const { text } = compile(database, filled);
+  const { text } = bind(filled);
+  check(database, text);
   if (write || /^\s*explain\b/i.test(text)) return;
   const steps: { opcode: string; p2: number }[] = database.prepare(`explain ${text}`).all();
   if (steps.some(({ opcode, p2 }) => opcode === "Transaction" && p2 > 0)) throw worded(Error, NEEDS_WRITE);

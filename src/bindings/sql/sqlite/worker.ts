@@ -9,8 +9,9 @@ import { SQLITE, wordsOf } from "../lexer.js";
 import { type Filled, openingOf } from "../statement.js";
 import { answerJobs, type Job, type Result } from "../worker/jobs.js";
 import { refuseAllButQueries } from "./ad-hoc.js";
-import { counter, execute, prepare } from "./execute.js";
+import { type Compiled, counter, execute, prepare } from "./execute.js";
 import { type Connection, connect } from "./library.js";
+import { QueryCache } from "./query-cache.js";
 import { statementTypes } from "./statement-types.js";
 
 const SQLITE_READONLY_ROLLBACK = 776;
@@ -18,6 +19,7 @@ const SQLITE_READONLY_ROLLBACK = 776;
 const SETS_STATE = /^(explain (query plan )?)?(pragma|attach)\b/;
 const ONLY_REPORTS =
   /^pragma (\S+ \. )?(\w+$|(table|index)_(x?info|list) |foreign_key_(list|check) |(integrity|quick)_check )/;
+const IS_QUERY = /^(select|with|values) /;
 /** These functions tell of the connection's earlier statements. */
 const READS_HISTORY = /\b(last_insert_rowid|(total_)?changes)\s*\(/i;
 /** A closed connection keeps its file and memory until it is garbage-collected, so a worker is replaced after so many. */
@@ -27,6 +29,8 @@ const LOCKED_FIX = ". SQLite takes one writer at a time, so try again, and keep 
 const file = process.argv[2] ?? "";
 /** The open connections, by whether they can write. */
 const connections = new Map<boolean, Connection>();
+/** That of the read-only connection. */
+let cache: QueryCache<Compiled> | undefined;
 let inode: number | undefined;
 /** The connection of a transaction that `begin` started. */
 let transaction: Connection | undefined;
@@ -39,6 +43,7 @@ function close(write: boolean): void {
   const database = connections.get(write);
   if (!database) return;
   connections.delete(write);
+  if (!write) cache = undefined;
   if (database.isTransaction) database.exec("rollback");
   database.exec("pragma shrink_memory");
   database.close();
@@ -79,6 +84,7 @@ function open(write: boolean): Connection {
 
 /** Outside a transaction it would give 0, unless it is in the `returning` of its own insert. */
 function refuseLastRowid(text: string): void {
+  if (!/last_insert_rowid/i.test(text)) return;
   const words = [...wordsOf(text, SQLITE)];
   const call = words.findIndex((word, index) => word === "last_insert_rowid" && words[index + 1] === "(");
   if (call < 0 || words[0] === "create" || words.slice(0, call).includes("returning")) return;
@@ -88,20 +94,25 @@ function refuseLastRowid(text: string): void {
 }
 
 /** Gives `work` a connection for a statement, and notes what the statement leaves in that connection. */
-function withConnection<T>({ pieces }: Filled, write: boolean, work: (database: Connection) => T) {
+function withConnection<T>({ pieces }: Filled, write: boolean, work: (database: Connection, opening: string) => T) {
   const text = pieces.join("?");
   const opening = openingOf(text, 5);
   if (write && !transaction && READS_HISTORY.test(text)) forgetHistory();
   const database = open(write);
   isSpent ||= SETS_STATE.test(opening) && !ONLY_REPORTS.test(opening);
-  const result = work(database);
+  const result = work(database, opening);
   if (/^(create|analyze)\b/.test(opening))
     isSpent ||= database.prepare("select 1 from temp.sqlite_master").all().length > 0;
   return result;
 }
 
-function read(database: Connection, query: Query): Rows {
-  if (database !== connections.get(true)) return execute(database, query);
+function read(database: Connection, query: Query, opening: string): Rows {
+  if (database !== connections.get(true)) {
+    // Callers' own statements seldom come twice, and would push the others out.
+    if (query.isAdHoc || !IS_QUERY.test(opening)) return execute(database, query);
+    cache ??= new QueryCache(database);
+    return execute(database, query, cache);
+  }
   database.exec("pragma query_only = 1");
   try {
     return execute(database, query);
@@ -110,8 +121,8 @@ function read(database: Connection, query: Query): Rows {
   }
 }
 
-function run(database: Connection, query: Query): Rows {
-  if (!query.write) return read(database, query);
+function run(database: Connection, query: Query, opening: string): Rows {
+  if (!query.write) return read(database, query, opening);
   // `changes()` rightly leaves out what triggers did, but it keeps an earlier statement's count if this one changed
   // nothing. `total_changes()` detects that case.
   const before = counter(database, "total_changes");
@@ -129,7 +140,7 @@ function perform(job: Job): Result {
     case "run":
       if (job.query.isAdHoc) refuseAllButQueries(job.query.pieces.join(""));
       if (!transaction) refuseLastRowid(job.query.pieces.join("?"));
-      return withConnection(job.query, job.query.write, (database) => run(database, job.query));
+      return withConnection(job.query, job.query.write, (database, opening) => run(database, job.query, opening));
     case "prepare":
       return withConnection(job.statement, job.write, (database) => {
         prepare(database, job.statement, job.write);

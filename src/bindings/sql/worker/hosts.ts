@@ -3,6 +3,7 @@
 import { type ForkOptions, fork } from "node:child_process";
 import { Worker } from "node:worker_threads";
 import type { Job, Message } from "./jobs.js";
+import { type Packed, pack, unpack } from "./wire.js";
 
 export interface Script extends Pick<ForkOptions, "cwd" | "env"> {
   script: string;
@@ -22,17 +23,16 @@ export const startProcess: Start = ({ script, argument, cwd, env }, onMessage, o
   const child = fork(script, [argument], {
     cwd,
     env,
-    serialization: "advanced",
     execArgv: [],
     stdio: ["ignore", "ignore", "inherit", "ipc"],
   });
-  child.on("message", onMessage);
+  child.on("message", (packed: Packed<Message>) => onMessage(unpack(packed)));
   child.on("error", onEnd);
   child.on("exit", () => onEnd());
   child.unref();
   // Bun's channel has no `unref`.
   child.channel?.unref?.();
-  return { send: (job) => child.send(job), stop: () => child.kill("SIGKILL") };
+  return { send: (job) => child.send(pack(job)), stop: () => child.kill("SIGKILL") };
 };
 
 /** A thread ends only after its job. `terminate` would not stop native code either, and can abort the whole process. */

@@ -7,6 +7,7 @@ import type { Words } from "../../../util/words.js";
 import { perReader, type Reader, read } from "../../../util/words.js";
 import type { Query, Rows, SavepointVerb } from "../dialect.js";
 import type { Filled } from "../statement.js";
+import { type Packed, pack, unpack } from "./wire.js";
 
 export type Job =
   | { kind: "run"; query: Query }
@@ -23,7 +24,8 @@ export interface WorkerState {
   isSpent: boolean;
 }
 
-export interface Reply extends WorkerState {
+export interface Reply {
+  state: WorkerState;
   result?: Result;
   error?: Words;
   /** Whether a job that failed may have left some of its changes in place. */
@@ -44,23 +46,23 @@ export function answerJobs(
   close = () => {},
 ): void {
   const explained = (error: unknown) => perReader((reader) => explain(read(wordsOf(error), reader), reader));
-  const send = (message: Message) => (parentPort ? parentPort.postMessage(message) : process.send?.(message));
-  (parentPort ?? process).on("message", async (job: Job | "stop") => {
+  const send = (message: Message) => (parentPort ? parentPort.postMessage(message) : process.send?.(pack(message)));
+  async function answer(job: Job | "stop"): Promise<void> {
     if (job === "stop") {
       close();
       return parentPort?.close();
     }
-    let outcome: Omit<Reply, keyof WorkerState>;
+    let reply: Reply;
     try {
-      outcome = { result: await perform(job) };
+      reply = { result: await perform(job), state: stateNow() };
     } catch (error) {
-      outcome =
-        error instanceof InDoubtError
-          ? { error: explained(error.cause), mayHaveWritten: true }
-          : { error: explained(error) };
+      const mayHaveWritten = error instanceof InDoubtError;
+      reply = { error: explained(mayHaveWritten ? error.cause : error), mayHaveWritten, state: stateNow() };
     }
-    send({ ...outcome, ...stateNow() });
-  });
+    send(reply);
+  }
+  if (parentPort) parentPort.on("message", answer);
+  else process.on("message", (packed: Packed<Job>) => answer(unpack(packed)));
   // Ctrl-C and a hang-up reach the whole process group. The server stops the worker when it is ready.
   for (const signal of ["SIGHUP", "SIGINT"]) process.on(signal, () => {});
   send("ready");

@@ -22,6 +22,7 @@ export class WorkerLink implements Link {
   isOpen = true;
   #host?: Host;
   readonly #ready: Promise<void>;
+  #isReady = false;
   readonly #ended: string;
   #state: WorkerState = { inTransaction: false, isSpent: false };
   #answer?: (reply: Reply) => void;
@@ -35,9 +36,9 @@ export class WorkerLink implements Link {
       .catch((error) => this.#fail(error));
   }
 
-  async run(query: Query): Promise<Rows> {
+  run(query: Query): Promise<Rows> {
     const commits = query.write && !this.#state.inTransaction;
-    return (await this.#send({ kind: "run", query }, commits)) as Rows;
+    return this.#send({ kind: "run", query }, commits) as Promise<Rows>;
   }
 
   async prepare(statement: Filled, write: boolean): Promise<StatementTypes> {
@@ -68,15 +69,14 @@ export class WorkerLink implements Link {
   /** Rejects if the worker ends before it is ready. */
   #start(start: Start): Promise<void> {
     return new Promise((resolve, reject) => {
-      let isReady = false;
       this.#host = start(
         this.options,
         (message) => {
           if (message !== "ready") return this.#answer?.(message);
-          isReady = true;
+          this.#isReady = true;
           resolve();
         },
-        (error) => (isReady ? this.#fail(error) : reject(error)),
+        (error) => (this.#isReady ? this.#fail(error) : reject(error)),
       );
     });
   }
@@ -90,12 +90,14 @@ export class WorkerLink implements Link {
     if (!this.isOpen) throw new Error(this.#ended);
     this.#turn ??= this.options.turns?.take(commits || job.kind === "begin");
     let isSent = false;
-    const { result, error, mayHaveWritten, ...state } = await new Promise<Reply>((resolve) => {
+    const { result, error, mayHaveWritten, state } = await new Promise<Reply>((resolve) => {
       this.#answer = resolve;
-      void Promise.all([this.#ready, this.#turn?.ready]).then(() => {
+      const send = () => {
         isSent = this.isOpen;
         if (isSent) this.#host?.send(job);
-      });
+      };
+      if (this.#isReady && !this.#turn) send();
+      else void Promise.all([this.#ready, this.#turn?.ready]).then(send);
     });
     this.#answer = undefined;
     this.#state = state;
@@ -114,6 +116,6 @@ export class WorkerLink implements Link {
     this.isOpen = false;
     this.#host?.stop();
     this.#endTurn();
-    this.#answer?.({ error, mayHaveWritten: true, inTransaction: false, isSpent: true });
+    this.#answer?.({ error, mayHaveWritten: true, state: { inTransaction: false, isSpent: true } });
   }
 }
