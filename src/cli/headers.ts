@@ -31,11 +31,12 @@ export async function readHeaders(lines: string[], paths: ProjectPaths) {
 
 /** The variables that some templates refer to, and a redactor that knows their values. */
 export async function readSecrets(templates: object, paths: ProjectPaths) {
-  const [read, secrets] = [await variableReader(paths, process.env), new Redactor()];
+  const secrets = new Redactor();
   const env: Dict<string> = {};
   for (const { path } of referencesIn(templates)) {
     const [, name = ""] = path;
-    const value = read(name);
+    // With no reference the env file is not needed, and `dev` can wait for one that is missing.
+    const value = (await variableReader(paths, process.env))(name);
     if (value === undefined)
       throw new UserError(`${name} is not set. Set it in your shell, or in ${envFileOf(paths)}.`);
     env[name] = value;

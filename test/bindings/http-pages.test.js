@@ -260,7 +260,7 @@ describe("a part is never given as the whole", () => {
 
   test("a select, a step or a calling tool cannot hide that items are missing", async () => {
     const http = { ...LINK, pages: { next: "link", max: 4 } };
-    const HIDDEN = /^error: .*after the 4 items that could be read\. Ask for less/;
+    const HIDDEN = /^error: .*after the 4 items that could be read( \(pages\.max\))?\. Ask for less/;
     for (const select of ["length(items)", "items[].truncated", "items[-1]", "items[5]", "items[?@ != $input]"])
       expect(await outcomeOf(linked, http, { select })).toMatch(HIDDEN);
     expect(await outcomeOf(linked, http, { select: "items[1]" })).toEqual(ALL[1]);

@@ -126,7 +126,7 @@ test("file, folder, skills and DuckDB give out neither the chosen file nor .env"
   expect((await loaded.readResource("all://SKILL.md")).contents[0].text).toContain("A guide.");
   for (const uri of ["all://staging.txt", "all://link.txt", "skill://guide/staging.txt"])
     await expect(loaded.readResource(uri)).rejects.toThrow();
-  expect(textOf(await loaded.callTool("query"))).toContain("would let a query read");
+  expect(textOf(await loaded.callTool("query"))).toContain("The database is not set up correctly.");
 
   const listed = JSON.parse((await toolsheet(root, ["list", "--json", "--dotenv", `${home}/staging.txt`])).stdout);
   expect(listed.resources.map(({ uri }) => uri).sort()).toEqual([

@@ -245,7 +245,7 @@ needs(findProgram("redis-server"), "redis-server")(
     const { entry } = await bundle(root);
     const env = { TOOLSHEET_REDIS: (await startRedis()).url };
     const [first, second] = [await start(entry, env), await start(entry, env)];
-    expect([await first.call("hi"), await second.call("hi")]).toEqual(["hi", expect.stringContaining("rateLimit")]);
+    expect([await first.call("hi"), await second.call("hi")]).toEqual(["hi", expect.stringContaining("allows 1 call")]);
   },
 );
 
