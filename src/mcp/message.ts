@@ -15,6 +15,8 @@ export interface Message {
   error?: { code: number; message: string; data?: unknown };
 }
 
+export const MODERN_REVISION = "2026-07-28";
+
 /** Whether a message is of revision 2026-07-28 or later, in which `_meta` carries the protocol version. */
 export function claimsModern(params: Dict | undefined): boolean {
   return isObject(params?._meta) && "io.modelcontextprotocol/protocolVersion" in params._meta;

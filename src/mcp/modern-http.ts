@@ -15,6 +15,7 @@ import { EventStream, isStream } from "./event-stream.js";
 import { claimsModern, errorMessage, type Message } from "./message.js";
 import { headerMismatch } from "./mirrored-headers.js";
 import { createModernServer } from "./modern.js";
+import { isPlainCall, ModernCalls } from "./modern-calls.js";
 
 /** The SDK counts any request that claims the new era as modern, so it is asked only about the others. */
 export function isLegacy(request: Request, message?: Message): Promise<boolean> | false {
@@ -22,7 +23,7 @@ export function isLegacy(request: Request, message?: Message): Promise<boolean> 
   return !isClaimed && isLegacyRequest(request, message);
 }
 
-/** Revision 2026-07-28 over HTTP. It keeps nothing between requests. */
+/** Revision 2026-07-28 over HTTP. It keeps nothing of a client between requests. */
 export function modernEndpoint(app: App) {
   const knownOf = new WeakMap<Request, Requester>();
   // The SDK does not tell its bus which request a listener is for.
@@ -42,15 +43,19 @@ export function modernEndpoint(app: App) {
   };
   const handler = createMcpHandler(
     ({ requestInfo: request }) =>
-      createModernServer(app, request?.headers.get("mcp-method"), request && knownOf.get(request)),
+      createModernServer(app, () => request && knownOf.get(request), request?.headers.get("mcp-method")),
     { legacy: "reject", bus },
   );
+  const calls = new ModernCalls(app);
   return {
     async fetch(request: Request, message: Message | undefined, known: Requester): Promise<Response> {
       const { name, arguments: input } = message?.method === "tools/call" ? (message.params ?? {}) : ({} as Dict);
       const declared = app.current.catalog.get("tool", String(name))?.headers;
       const mismatch = declared && headerMismatch(declared, input, request.headers);
       if (mismatch) return Response.json(errorMessage(message?.id, RPC.headerMismatch, mismatch), { status: 400 });
+      const called = message && isPlainCall(request, message) && (await calls.serve(request, message, known));
+      if (called) return called;
+      // The rest goes to the SDK's handler, which words each refusal, and builds a server for each request.
       const refused = message && listenRefusal(message);
       if (refused) return Response.json(refused, { status: 400 });
       // The SDK sends a listener whatever it asks for, so what the caller may not read is taken off its list.
@@ -72,6 +77,9 @@ export function modernEndpoint(app: App) {
         for (const end of ends) end();
       });
     },
-    close: (): Promise<void> => handler.close(),
+    close(): Promise<void> {
+      calls.close();
+      return handler.close();
+    },
   };
 }

@@ -4,6 +4,7 @@ import {
   type Notification,
   Server,
   type ServerContext,
+  SUPPORTED_PROTOCOL_VERSIONS,
 } from "@modelcontextprotocol/server";
 import { serveStdio } from "@modelcontextprotocol/server/stdio";
 import type { App } from "../app/app.js";
@@ -11,7 +12,7 @@ import type { Requester } from "../app/call.js";
 import type { Dict } from "../util/json.js";
 import { CAPABILITIES, notificationOf, progressSender, UNUSED_VALIDATOR } from "./both-eras.js";
 import type { Channel } from "./channel.js";
-import { REMOVED_IN_NEW_ERA } from "./message.js";
+import { type Id, MODERN_REVISION, REMOVED_IN_NEW_ERA } from "./message.js";
 import { toResult } from "./results.js";
 
 // Revision 2026-07-28, on SDK 2.x.
@@ -20,6 +21,8 @@ import { toResult } from "./results.js";
 const SCREENED = {
   params: { "~standard": { version: 1, vendor: "toolsheet", validate: (value: unknown) => ({ value }) } },
 } as const;
+
+const VERSIONS = [...SUPPORTED_PROTOCOL_VERSIONS, MODERN_REVISION];
 
 function requesterOf({ mcpReq }: ServerContext): Requester {
   const envelope = mcpReq.envelope as Dict<Dict> | undefined;
@@ -35,19 +38,24 @@ function requesterOf({ mcpReq }: ServerContext): Requester {
   };
 }
 
-/** Over HTTP a server lives for one request, so it needs a handler `only` for that request's method. */
-export function createModernServer(app: App, only?: string | null, known?: Requester): Server {
+/**
+ * `knownOf` gives what the transport knows of a request's sender. A server that lives for one request needs a handler
+ * `only` for that request's method.
+ */
+export function createModernServer(app: App, knownOf: (id: Id) => Requester | undefined, only?: string | null): Server {
   const { info, instructions } = app.manifest.server;
   const server = new Server(info, {
     capabilities: { ...CAPABILITIES, extensions: app.extensions },
     instructions,
     jsonSchemaValidator: UNUSED_VALIDATOR,
+    supportedProtocolVersions: VERSIONS,
   });
   for (const method of Object.keys(app.current.routers)) {
     if ((only && method !== only) || REMOVED_IN_NEW_ERA.includes(method)) continue;
-    server.setRequestHandler(method, SCREENED, async (params, context) =>
-      toResult(method, await app.request(method, params as Dict, Object.assign(requesterOf(context), known)), "modern"),
-    );
+    server.setRequestHandler(method, SCREENED, async (params, context) => {
+      const requester = Object.assign(requesterOf(context), knownOf(context.mcpReq.id));
+      return toResult(method, await app.request(method, params as Dict, requester), "modern");
+    });
   }
   return server;
 }
@@ -59,7 +67,7 @@ export async function connectModern(
   known: Requester,
 ): Promise<{ close(): Promise<void> }> {
   const factory = () => {
-    const server = createModernServer(app, undefined, known);
+    const server = createModernServer(app, () => known);
     server.onclose = app.store.events.listen(
       (event) => void server.notification(notificationOf(event)).catch(() => {}),
     );

@@ -56,6 +56,7 @@ export async function benchHttp({ root, count, env, rounds, calls }) {
   const servers = {
     plain: await launch([serverFile("plain-http.js"), count], env),
     lowLevel: await launch([serverFile("low-level-http.js"), count], env),
+    lasting: await launch([serverFile("lasting-http.js"), count], env),
     toolsheet: await launch([TOOLSHEET, "serve", "--http", "--port", "0", "--root", root], env),
   };
   const bursts = (turns) => takeTurns(servers, turns, (server) => burst(server, Math.ceil(calls / 20)));

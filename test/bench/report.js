@@ -6,7 +6,7 @@ const NODE_22_AND_LATER = {
   cold: { 10: 1.2, 1000: 1.8 },
   latency: 1.1,
   // This one is a least.
-  http: 1.2,
+  http: 1.3,
 };
 
 const LABELS = {
@@ -25,12 +25,13 @@ const COLUMNS = {
   sdk2: "SDK 2.x",
   plain: "Server, defaults",
   lowLevel: "Server, tuned",
+  lasting: "Server, lasting",
   bundled1: "1.x bundled",
   bundled2: "2.x bundled",
   toolsheet: "toolsheet",
 };
 
-/** Compares toolsheet's figure with the best of the unbundled SDK servers', and with the best bundled one's. */
+/** Compares toolsheet's figure with the best of the unbundled SDK servers', the best bundled one's and the limit. */
 export function judge(row, figures, count, nodeMajor = Number.parseInt(process.versions.node, 10)) {
   const shareOf = (...names) => {
     const peers = names.filter((name) => name in figures).map((name) => figures[name]);
@@ -40,24 +41,27 @@ export function judge(row, figures, count, nodeMajor = Number.parseInt(process.v
   const target = typeof targets === "object" ? targets[count] : targets;
   const share = shareOf("sdk1", "sdk2", "lowLevel");
   const isMet = row === "http" ? share >= target : share <= target;
-  return { share, target, missed: target !== undefined && !isMet, ofBundled: shareOf("bundled1", "bundled2") };
+  const missed = target !== undefined && !isMet;
+  return { share, target, missed, ofBundled: shareOf("bundled1", "bundled2"), ofLimit: shareOf("lasting") };
 }
 
 /** Prints `{ row: { server: figure } }` as a Markdown table, and gives a line for each target that it misses. */
 export function report(title, rows, count) {
   const servers = Object.keys(COLUMNS).filter((name) => Object.values(rows).some((figures) => name in figures));
   const hasBundled = servers.includes("bundled2");
+  const hasLimit = servers.includes("lasting");
   const header = [
     "",
     ...servers.map((name) => COLUMNS[name]),
     "share",
     "target",
     ...(hasBundled ? ["of bundled"] : []),
+    ...(hasLimit ? ["of lasting"] : []),
   ];
   const lines = [header, header.map(() => "---")];
   const misses = [];
   for (const [row, figures] of Object.entries(rows)) {
-    const { share, target, missed, ofBundled } = judge(row, figures, count);
+    const { share, target, missed, ofBundled, ofLimit } = judge(row, figures, count);
     if (missed) misses.push(`${title}: ${LABELS[row]}: ${share.toFixed(3)}, against a target of ${target}`);
     lines.push([
       LABELS[row],
@@ -65,6 +69,7 @@ export function report(title, rows, count) {
       `**${share.toFixed(2)}**${missed ? " missed" : ""}`,
       target && `${row === "http" ? "≥" : "≤"} ${target}`,
       ...(hasBundled ? [ofBundled?.toFixed(2)] : []),
+      ...(hasLimit ? [ofLimit.toFixed(2)] : []),
     ]);
   }
   console.log(`\n${title}\n\n${lines.map((cells) => `| ${cells.join(" | ")} |`).join("\n")}`);

@@ -2,7 +2,7 @@ import { serve } from "@hono/node-server";
 import Ajv from "ajv";
 import { answer, describe, inputSchema } from "../tools.js";
 
-// What the SDK's two servers over HTTP share. All of it is built once, and the HTTP adapter is toolsheet's.
+// What the SDK's servers over HTTP share. All of it is built once, and the HTTP adapter is toolsheet's.
 
 const tools = Array.from({ length: Number(process.argv[2]) }, (_, n) => ({
   name: `tool_${n}`,
@@ -12,6 +12,9 @@ const tools = Array.from({ length: Number(process.argv[2]) }, (_, n) => ({
 const ajv = new Ajv({ useDefaults: true });
 const byName = new Map(tools.map((tool, n) => [tool.name, { n, validate: ajv.compile(tool.inputSchema) }]));
 const reply = (text, isError) => ({ content: [{ type: "text", text }], isError });
+
+/** The SDK checks a call's params in any case. This schema spares it a second check, as toolsheet's does. */
+export const AS_SENT = { params: { "~standard": { version: 1, vendor: "bench", validate: (value) => ({ value }) } } };
 
 export const handlers = {
   "tools/list": async () => ({ tools }),

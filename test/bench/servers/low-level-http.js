@@ -1,11 +1,9 @@
 import { createMcpHandler, Server } from "@modelcontextprotocol/server";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
-import { handlers, listen } from "./http-tools.js";
+import { AS_SENT, handlers, listen } from "./http-tools.js";
 
-// The SDK at its fastest over HTTP. It needs a server for each request, so each gets only the handler that it needs.
+// The SDK's handler at its fastest. It needs a server for each request, so each gets only the handler that it needs.
 
-/** The SDK checks a call's params in any case. This schema spares it a second check, as toolsheet's does. */
-const AS_SENT = { params: { "~standard": { version: 1, vendor: "bench", validate: (value) => ({ value }) } } };
 const info = { name: "low-level", version: "1" };
 const options = { capabilities: { tools: {} }, jsonSchemaValidator: new AjvJsonSchemaValidator() };
 const mcp = createMcpHandler(
