@@ -69,7 +69,7 @@ export async function createApp({ manifest, extensions, importHandler, ...given 
   let isClosed = false;
   const subscriptions = new Subscriptions(() => current, store.events, log);
   const foreground = () =>
-    [...retiring, current].flatMap(({ running }) => [...running.calls]).filter(({ requester }) => !requester.job);
+    [...retiring, current].flatMap(({ running }) => running.calls.items()).filter(({ requester }) => !requester.job);
   // Over HTTP the capabilities are read for each request, so they are worked out once for each version.
   let offered = capabilitiesOf(extensions, manifest);
 

@@ -1,12 +1,13 @@
 import pLimit, { type LimitFunction } from "p-limit";
 import { idOf } from "../manifest/projects.js";
 import type { Entry } from "../manifest/types.js";
+import { type Place, Roster } from "../util/roster.js";
 import type { Call } from "./call.js";
 
 /** Keeps track of the calls that are running in one version of a project. */
 export class Running {
   /** The calls that have not been answered. */
-  readonly calls = new Set<Call>();
+  readonly calls = new Roster<Call>();
   /** How many calls have been answered, as after a timeout, while their handler still runs. */
   overdue = 0;
   readonly #semaphores: Map<string, LimitFunction>;
@@ -28,8 +29,9 @@ export class Running {
     return semaphore;
   }
 
-  leave(call: Call): void {
-    this.calls.delete(call);
+  leave(place: Place<Call>): void {
+    const call = place.item;
+    this.calls.remove(place);
     if (call.deadline?.work) {
       this.overdue++;
       void call.deadline.work.then(() => this.overdue--);

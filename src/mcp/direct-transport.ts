@@ -1,5 +1,16 @@
-import { type JSONRPCMessage, PerRequestHTTPServerTransport, type Server } from "@modelcontextprotocol/server";
-import { type Id, type Message, MODERN_REVISION } from "./message.js";
+import { type JSONRPCMessage, PerRequestHTTPServerTransport, PROTOCOL_VERSION_META_KEY, type Server } from "@modelcontextprotocol/server";
+import { type Dict, own } from "../util/json.js";
+import { type Id, isRequest, type Message, MODERN_REVISION } from "./message.js";
+
+/** The methods that run an entry, each with the param that names it. */
+const NAMED_BY: Dict<string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
+
+/** The name or URI that a message calls. Undefined unless it is a call, in the revision that this transport carries. */
+export function calledBy(message: Message): unknown {
+  const key = isRequest(message) && own(NAMED_BY, message.method);
+  const meta = message.params?._meta as Dict | undefined;
+  return key && meta?.[PROTOCOL_VERSION_META_KEY] === MODERN_REVISION ? message.params?.[key] : undefined;
+}
 
 /**
  * Carries any number of requests straight to one new-era `Server`, and what it sends straight back. A server takes its

@@ -1,31 +1,25 @@
-import { isJsonContentType, PROTOCOL_VERSION_META_KEY } from "@modelcontextprotocol/server";
+import { isJsonContentType } from "@modelcontextprotocol/server";
 import { RPC } from "../api/errors.js";
 import type { App } from "../app/app.js";
 import type { Requester } from "../app/call.js";
 import type { Version } from "../app/version.js";
-import { type Dict, own } from "../util/json.js";
-import { DirectTransport } from "./direct-transport.js";
+import { calledBy, DirectTransport } from "./direct-transport.js";
 import { EventStream } from "./event-stream.js";
-import { type Id, isRequest, type Message, MODERN_REVISION } from "./message.js";
+import { type Id, type Message, MODERN_REVISION } from "./message.js";
 import { createModernServer } from "./modern.js";
 
-/** The methods that run an entry, each with the param that `Mcp-Name` must repeat. */
-const NAMED_BY: Dict<string> = { "tools/call": "name", "prompts/get": "name", "resources/read": "uri" };
 /** The status that the SDK gives a request that ended with no answer. */
 const CLIENT_CLOSED = 499;
 
 /** Whether this is a call whose headers repeat its body to the letter, so that none needs decoding or refusing. */
 export function isPlainCall({ headers }: Request, message: Message): boolean {
-  const key = isRequest(message) && own(NAMED_BY, message.method);
-  if (!key) return false;
   const name = headers.get("mcp-name");
   return (
     name !== null &&
-    name === message.params?.[key] &&
+    name === calledBy(message) &&
     !name.startsWith("=?") &&
     headers.get("mcp-method") === message.method &&
     headers.get("mcp-protocol-version") === MODERN_REVISION &&
-    (message.params._meta as Dict | undefined)?.[PROTOCOL_VERSION_META_KEY] === MODERN_REVISION &&
     isJsonContentType(headers.get("content-type"))
   );
 }

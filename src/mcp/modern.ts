@@ -12,7 +12,8 @@ import type { Requester } from "../app/call.js";
 import type { Dict } from "../util/json.js";
 import { CAPABILITIES, notificationOf, progressSender, UNUSED_VALIDATOR } from "./both-eras.js";
 import type { Channel } from "./channel.js";
-import { type Id, MODERN_REVISION, REMOVED_IN_NEW_ERA } from "./message.js";
+import { calledBy, DirectTransport } from "./direct-transport.js";
+import { type Id, type Message, MODERN_REVISION, REMOVED_IN_NEW_ERA } from "./message.js";
 import { toResult } from "./results.js";
 
 // Revision 2026-07-28, on SDK 2.x.
@@ -73,5 +74,37 @@ export async function connectModern(
     );
     return server;
   };
-  return serveStdio(factory, { transport, legacy: "reject" });
+  const served = serveStdio(factory, { transport, legacy: "reject" });
+  const closeCalls = divertCalls(transport, () => createModernServer(app, () => known));
+  return { close: () => served.close().then(closeCalls) };
+}
+
+/**
+ * `serveStdio` parses each message six more times than a `Server` does. So once it has seen a call, which fixes its
+ * era, the others go to a server of their own. Gives the function that closes that server.
+ */
+function divertCalls(channel: Channel, createServer: () => Server): () => Promise<void> {
+  const serve = channel.onmessage;
+  let connecting: Promise<void> | undefined;
+  let direct: DirectTransport | undefined;
+  /** `serveStdio` queues messages until the end of the turn at most, and a call must not overtake a subscription. */
+  let queued = 0;
+  async function connect(): Promise<void> {
+    direct = await DirectTransport.connect(createServer(), (message) => void channel.send(message));
+  }
+  channel.onmessage = (message: Message) => {
+    const isCall = calledBy(message) !== undefined;
+    if (isCall && queued === 0 && direct?.deliver(message)) return;
+    if (message.method === "notifications/cancelled") direct?.deliver(message);
+    serve?.(message);
+    if (isCall) connecting ??= connect();
+    else {
+      queued++;
+      setImmediate(() => queued--);
+    }
+  };
+  return async () => {
+    await connecting;
+    await direct?.close();
+  };
 }

@@ -20,12 +20,26 @@ interface Options {
   grace(): number;
 }
 
+/**
+ * Starts the requests that arrive in one turn of the event loop together. They then take each step side by side, while
+ * its code is in the processor's cache, and share Node's lists of timers.
+ */
+function inTurns(fetch: Endpoint["fetch"]): Endpoint["fetch"] {
+  let turn: Promise<void> | undefined;
+  return (request) => {
+    turn ??= nextTurn().then(() => {
+      turn = undefined;
+    });
+    return turn.then(() => fetch(request));
+  };
+}
+
 /** Serves an endpoint on a port. When stopped, it accepts no new connections and lets running requests finish. */
 export async function listen(
   endpoint: Endpoint,
   { host, port, grace }: Options,
 ): Promise<Listener & { origin: string }> {
-  const handle = getRequestListener(endpoint.fetch);
+  const handle = getRequestListener(inTurns(endpoint.fetch));
   const unanswered = new Set<ServerResponse>();
   let accepted = 0;
   let stopping = false;

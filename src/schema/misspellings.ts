@@ -70,6 +70,7 @@ export function misspellingFinder(root: SchemaObject): (value: unknown) => Missp
     return places.get(id);
   }
 
+  let rootPlace: Place | undefined;
   return (whole) => {
     const found: Misspelling[] = [];
     const path: Path[number][] = [];
@@ -90,7 +91,8 @@ export function misspellingFinder(root: SchemaObject): (value: unknown) => Missp
         else enter(place, key, value[key]);
       }
     }
-    visit(placeOf([root]), whole);
+    rootPlace ??= placeOf([root]);
+    visit(rootPlace, whole);
     return found;
   };
 }

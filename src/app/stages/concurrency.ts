@@ -20,7 +20,7 @@ export const concurrency: MakeStage = ({ entry, isNested }, { server: { limits }
     if (!job && !isNested && running.calls.size + running.overdue >= limits.concurrent)
       return tooBusy(limits.concurrent);
     if (!mayWait && semaphore && semaphore.activeCount >= semaphore.concurrency) return tooBusy(semaphore.concurrency);
-    if (!isNested) running.calls.add(call);
+    const place = isNested ? undefined : running.calls.add(call);
     try {
       if (!semaphore) return await next(call);
       return await new Promise<Outcome>((resolve, reject) => {
@@ -33,7 +33,7 @@ export const concurrency: MakeStage = ({ entry, isNested }, { server: { limits }
         semaphore(run).catch(reject);
       });
     } finally {
-      if (!isNested) running.leave(call);
+      if (place) running.leave(place);
     }
   };
 };

@@ -159,6 +159,7 @@ export function readingsIn(body: unknown): { lists: List[]; flags: Flag[] } {
 
 /** Throws if a body has a cut list, and nothing that tells of it. */
 export function refuseUnflagged(body: unknown): void {
+  if (typeof body !== "object") return;
   const { lists, flags } = readingsIn(body);
   const told = new Set(flags.flatMap(({ readings }) => readings));
   const untold = lists.find(({ isCut, reading }) => isCut && !told.has(reading));

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { PerRequestHTTPServerTransport, Server } from "@modelcontextprotocol/server";
 import { AS_SENT, handlers, listen } from "./http-tools.js";
 
@@ -19,7 +20,13 @@ const transport = new Lasting({ classification: { era: "modern", revision } });
 await server.connect(transport);
 
 let lastId = 0;
+let turn;
 listen(async (request) => {
+  // As in toolsheet, the requests of one turn of the event loop start together.
+  turn ??= setImmediate().then(() => {
+    turn = undefined;
+  });
+  await turn;
   const message = await request.json();
   const answer = await new Promise((resolve) => {
     waiting.set(++lastId, resolve);
