@@ -1,4 +1,9 @@
-import { type JSONRPCMessage, PerRequestHTTPServerTransport, PROTOCOL_VERSION_META_KEY, type Server } from "@modelcontextprotocol/server";
+import {
+  type JSONRPCMessage,
+  PerRequestHTTPServerTransport,
+  PROTOCOL_VERSION_META_KEY,
+  type Server,
+} from "@modelcontextprotocol/server";
 import { type Dict, own } from "../util/json.js";
 import { type Id, isRequest, type Message, MODERN_REVISION } from "./message.js";
 

@@ -8,10 +8,9 @@ test("a share is of the better unbundled server, against the target for that Nod
   expect(judge("start", figures, 10, 20)).toEqual({ share: 0.6, target: 0.75, missed: false, ofBundled: 1.5 });
   expect(judge("start", figures, 10, 22)).toMatchObject({ target: 0.55, missed: true });
   expect(judge("latency", { sdk2: 1, toolsheet: 2 }, 10, 20)).toMatchObject({ target: undefined, missed: false });
-  expect([125, 135].map((toolsheet) => judge("http", { lowLevel: 100, lasting: 200, toolsheet }, 10, 24).missed)).toEqual([
-    true,
-    false,
-  ]);
+  expect(
+    [125, 135].map((toolsheet) => judge("http", { lowLevel: 100, lasting: 200, toolsheet }, 10, 24).missed),
+  ).toEqual([true, false]);
 });
 
 const STDIO = ["start", "start with no cache", "CPU a call", "CPU a call", "latency", "peak memory"];

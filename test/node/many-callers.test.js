@@ -82,7 +82,9 @@ test("over HTTP, each caller gets only their own progress, logs, questions, canc
   }
 
   const leaving = new AbortController();
-  const calls = CALLERS.map((caller) => hold(caller, {}, caller.leaves ? leaving.signal : undefined).catch(() => "left"));
+  const calls = CALLERS.map((caller) =>
+    hold(caller, {}, caller.leaves ? leaving.signal : undefined).catch(() => "left"),
+  );
   await eventually(() => seen("started")).toHaveLength(CALLERS.length);
   // A cancellation names a request by its id, which here is everybody's.
   for (const requestId of [1, 2, 3]) {
