@@ -32,7 +32,8 @@ interface Exchange {
   respond(response: Response): void;
   /** Ends it with no answer, and aborts its call. */
   cancel(): void;
-  signal: AbortSignal;
+  /** It is held whole, since a `Request` that has been collected no longer aborts its signal. */
+  request: Request;
   stream?: EventStream;
 }
 
@@ -50,9 +51,9 @@ export class ModernCalls {
   constructor(private readonly app: App) {}
 
   /** Gives nothing, and runs nothing, if the request is to be refused. */
-  async serve({ signal }: Request, message: Message, known: Requester): Promise<Response | undefined> {
+  async serve(request: Request, message: Message, known: Requester): Promise<Response | undefined> {
     const transport = await this.#transport();
-    if (this.#isClosed || signal.aborted) return undefined;
+    if (this.#isClosed || request.signal.aborted) return undefined;
     const id = ++this.#lastId;
     if (!transport.deliver({ ...message, id })) return undefined;
     return new Promise((respond) => {
@@ -63,8 +64,8 @@ export class ModernCalls {
         if (exchange.stream) exchange.stream.end();
         else respond(new Response(null, { status: CLIENT_CLOSED }));
       };
-      this.#exchanges.set(id, { clientId: message.id, known, respond, cancel, signal });
-      signal.addEventListener("abort", cancel);
+      this.#exchanges.set(id, { clientId: message.id, known, respond, cancel, request });
+      request.signal.addEventListener("abort", cancel);
     });
   }
 
@@ -78,7 +79,9 @@ export class ModernCalls {
     let transport = this.#transports.get(app.current);
     if (!transport) {
       const server = createModernServer(app, (id) => this.#knownOf(id));
-      transport = DirectTransport.connect(server, (message, relatedId) => this.#write(message, relatedId));
+      transport = DirectTransport.connect(server, (message, relatedId) =>
+        message.method === undefined ? this.#answer(message) : this.#notify(message, relatedId),
+      );
       this.#transports.set(app.current, transport);
     }
     return transport;
@@ -94,12 +97,11 @@ export class ModernCalls {
   #take(id: unknown): Exchange | undefined {
     const exchange = this.#exchanges.get(id);
     this.#exchanges.delete(id);
-    exchange?.signal.removeEventListener("abort", exchange.cancel);
+    exchange?.request.signal.removeEventListener("abort", exchange.cancel);
     return exchange;
   }
 
-  #write(message: Message, relatedId?: Id): void {
-    if (message.method === undefined) return this.#answer(message);
+  #notify(message: Message, relatedId?: Id): void {
     const exchange = this.#exchanges.get(relatedId);
     if (!exchange) return;
     if (!exchange.stream) {
@@ -114,8 +116,8 @@ export class ModernCalls {
     if (!exchange) return;
     const answer = { ...message, id: exchange.clientId };
     const status = message.error?.code === RPC.missingCapability ? 400 : 200;
-    if (!exchange.stream) return exchange.respond(Response.json(answer, { status }));
-    exchange.stream.send(answer);
-    exchange.stream.end();
+    if (!exchange.stream) exchange.respond(Response.json(answer, { status }));
+    exchange.stream?.send(answer);
+    exchange.stream?.end();
   }
 }
