@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { serve } from "@hono/node-server";
 import Ajv from "ajv";
 import { answer, describe, inputSchema } from "../tools.js";
@@ -28,4 +29,13 @@ export const handlers = {
 export function listen(fetch) {
   const options = { fetch, hostname: "127.0.0.1", port: 0, serverOptions: { keepAliveTimeout: 75_000 } };
   serve(options, ({ port }) => console.error(`http://127.0.0.1:${port}/mcp`));
+}
+
+let turn;
+/** Lets the requests of one turn of the event loop start together, as toolsheet does. */
+export function nextTurn() {
+  turn ??= setImmediate().then(() => {
+    turn = undefined;
+  });
+  return turn;
 }

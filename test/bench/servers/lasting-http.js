@@ -1,6 +1,5 @@
-import { setImmediate } from "node:timers/promises";
 import { PerRequestHTTPServerTransport, Server } from "@modelcontextprotocol/server";
-import { AS_SENT, handlers, listen } from "./http-tools.js";
+import { AS_SENT, handlers, listen, nextTurn } from "./http-tools.js";
 
 // The limit: the tuned server with one lasting Server. It checks no header, and can neither stream nor cancel.
 
@@ -20,13 +19,8 @@ const transport = new Lasting({ classification: { era: "modern", revision } });
 await server.connect(transport);
 
 let lastId = 0;
-let turn;
 listen(async (request) => {
-  // As in toolsheet, the requests of one turn of the event loop start together.
-  turn ??= setImmediate().then(() => {
-    turn = undefined;
-  });
-  await turn;
+  await nextTurn();
   const message = await request.json();
   const answer = await new Promise((resolve) => {
     waiting.set(++lastId, resolve);

@@ -1,6 +1,6 @@
 import { createMcpHandler, Server } from "@modelcontextprotocol/server";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/server/validators/ajv";
-import { AS_SENT, handlers, listen } from "./http-tools.js";
+import { AS_SENT, handlers, listen, nextTurn } from "./http-tools.js";
 
 // The SDK's handler at its fastest. It needs a server for each request, so each gets only the handler that it needs.
 
@@ -16,5 +16,8 @@ const mcp = createMcpHandler(
   { legacy: "reject" },
 );
 
-// The adapter reads a body faster than the SDK, which would clone the request and read it as a web stream.
-listen(async (request) => mcp.fetch(request, { parsedBody: await request.json() }));
+listen(async (request) => {
+  await nextTurn();
+  // The adapter reads a body faster than the SDK, which would clone the request and read it as a web stream.
+  return mcp.fetch(request, { parsedBody: await request.json() });
+});
