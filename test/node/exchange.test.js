@@ -135,7 +135,7 @@ async function failsInTask(args) {
   const { taskId } = (await post(url, "tools/call", { name: "later" }, options)).result;
   await expect
     .poll(async () => JSON.stringify((await post(url, "tasks/get", { taskId }, options)).result))
-    .toContain("a task cannot use the source");
+    .toContain("so a task cannot use it");
   expect(trader.trades).toEqual([]);
   return token;
 }

@@ -132,7 +132,7 @@ describe.each(ERAS)("over stdio in %s", (era) => {
 
   test("a result that cannot be sent is an error or safely encoded", async () => {
     const wire = await Wire.open(era, shared);
-    expect(textOf(await wire.call("odd", { value: "huge" }))).toMatch(/8 MiB.*limits\.response/);
+    expect(textOf(await wire.call("odd", { value: "huge" }))).toContain("over the limit of 8 MiB");
     expect(textOf(await wire.call("odd", { value: "loop" }))).toContain("circular");
     expect(textOf(await wire.call("odd", { value: "big" }))).toBe(
       '{"small":1,"large":"18446744073709551616","set":[1]}',

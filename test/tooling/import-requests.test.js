@@ -181,7 +181,7 @@ test("a 64-bit id from a reply goes back with all its digits, and as a number in
   document.paths["/items/{id}"] = { get: { operationId: "read", parameters } };
   const { sent, said, client } = await serve(document);
   expect((await client.listTools()).tools[0].inputSchema.properties).toEqual({
-    id: { ...int64, minimum: 1 },
+    id: { ...int64, minimum: 1, description: "At least 1." },
     ids: list({ ...int64, type: ["integer", "null"] }),
     text: string,
   });
@@ -278,9 +278,9 @@ test("a quoted number or boolean is read as one wherever text cannot be meant", 
   expect([inputSchema.required, inputSchema.properties]).toEqual([
     ["limit"],
     {
-      limit: { type: "integer", exclusiveMinimum: 0, maximum: 50 },
+      limit: { type: "integer", exclusiveMinimum: 0, maximum: 50, description: "Above 0, at most 50." },
       size: { type: "integer", enum: [1, 2] },
-      code: { type: "string", maxLength: 2, enum: ["1", "true"] },
+      code: { type: "string", maxLength: 2, enum: ["1", "true"], description: "At most 2 characters." },
     },
   ]);
 });
