@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { ToolError } from "../api/errors.js";
 import type { Entry, Server } from "../manifest/types.js";
 import { formatDuration } from "../util/units.js";
+import { untilAborted } from "../util/until-aborted.js";
 import type { Words } from "../util/words.js";
 import { forAuthor, say } from "../util/words.js";
 import { Fault } from "./fault.js";
@@ -13,6 +14,10 @@ const cancellation = () => new ToolError("The call was cancelled.");
 export function timeoutOf(entry: Entry | undefined, server: Server, job?: { timeout: number }): number {
   return entry?.timeout ?? job?.timeout ?? server.timeout;
 }
+
+/** Waits for a module that all calls share. A call that is cancelled meanwhile has started nothing, so it ends at once. */
+export const whenLoaded = <T>(loading: Promise<T>, deadline?: Deadline) =>
+  deadline ? untilAborted(loading, deadline.signal) : loading;
 
 /** One call's time limit and abort signal. The signal is costly, so it is made only if the handler asks for it. */
 export class Deadline {

@@ -5,6 +5,7 @@ import { say, serverFault } from "../util/words.js";
 import type { Handler } from "./binding.js";
 import type { Call, Next } from "./call.js";
 import { CallContext, type ProjectContext } from "./context.js";
+import { whenLoaded } from "./deadline.js";
 import { finishBeforePause, inFrame, knownTransactions } from "./effects/frame.js";
 import { nameOf } from "./fault.js";
 import type { Operation } from "./stage.js";
@@ -35,7 +36,7 @@ export function invoke(
     !(call.round?.journal.joined === "writing" && knownTransactions(call));
 
   return async (call) => {
-    handler ??= await load();
+    handler ??= await whenLoaded(load(), call.deadline);
     call.deadline?.throwIfEnded();
     const [bound, context] = [handler, new CallContext(call, project)];
     const run = () => bound(call.input, context, call);

@@ -52,7 +52,7 @@ export class Trial {
   }
 
   until(read) {
-    return this.t.expect.poll(read, { timeout: 60_000 });
+    return this.t.expect.poll(read, { timeout: 60_000, message: this.#fault });
   }
 
   async spawn() {

@@ -146,7 +146,7 @@ test("scopes guard calls, reads, completions and the search with a 403, which is
   expect(JSON.parse(textOf(found.result)).tools).toEqual([]);
   await expect
     .poll(() => server.stderr)
-    .toContain('"who":"ada","method":"tools/call","target":"purge","outcome":"forbidden"');
+    .toContain('"who":"ada","client":null,"method":"tools/call","target":"purge","outcome":"forbidden"');
 });
 
 test("claims fill templates or fail the call, and the token goes to no source", async () => {
@@ -189,5 +189,5 @@ test("sessions, question state, tasks and rate limits belong to their caller", a
 
   const texts = [];
   for (const token of [ada, ada, ada, ada, bob]) texts.push(textOf((await callAs(url, token, "whoami")).result));
-  expect(texts).toEqual(["ada", "ada", "ada", expect.stringMatching(/rateLimit.*Retry in \d+ s/), "bob"]);
+  expect(texts).toEqual(["ada", "ada", "ada", expect.stringMatching(/allows 3 calls.*Retry in \d+ s/), "bob"]);
 });

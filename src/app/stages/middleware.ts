@@ -7,6 +7,7 @@ import { isObject, valueAt } from "../../util/json.js";
 import { memoize } from "../../util/memoize.js";
 import { serverFault } from "../../util/words.js";
 import { CallContext, type ProjectContext } from "../context.js";
+import { whenLoaded } from "../deadline.js";
 import { finishBeforePause, inFrame, journalOf, mayPause, roundOf } from "../effects/frame.js";
 import type { Journal } from "../replay/journal.js";
 import type { MakeStage } from "../stage.js";
@@ -45,7 +46,7 @@ export const middleware: MakeStage = ({ entry, action, policy }, { projectOf, im
   }
 
   return async (call, next) => {
-    loaded ??= await Promise.all(references.map(load));
+    loaded ??= await whenLoaded(Promise.all(references.map(load)), call.deadline);
     // Middleware may ask after the binding has run, so the binding's requests must be remembered.
     if (mayPause(call)) roundOf(call);
     const loan = new Loan(call);
