@@ -345,6 +345,55 @@ test("where nobody signs in, the fetch handler shares no list and marks no resul
   });
 });
 
+/** Serves a list whose pages have one item each. `linkFor` gives what the link to the second page ends with. */
+const startList = (linkFor) =>
+  mockServer(({ url, headers }, response) => {
+    const link = url === "/" && { link: `</?page=2&${linkFor(headers["x-api-key"])}>; rel="next"` };
+    response.writeHead(200, { ...JSON_TYPE, ...link }).end(JSON.stringify([{ url }]));
+  });
+
+test("a link to the next page is not followed once the caller's header is taken out of it", async () => {
+  const api = await startList((token) => `key=${encodeURIComponent(token)}`);
+  const tools = { t: { ...get("/", { pages: { next: "link" } }), cursor: true } };
+  const { call } = await libraryOf({ sources: sourcesAt(api), tools });
+  expect(await call("t", TOKENS.ada)).toMatch(/^\{"items":\[\{"url":"\/"\}\],"truncated":true\}/);
+  expect(api.requests).toHaveLength(1);
+});
+
+test("where nobody signs in, an API's link and a question's state belong to the caller's header", async () => {
+  const api = await startList((token) => `search=${ownerOf(token)}`);
+  const tools = {
+    list: { ...get("/", { pages: { next: "link", max: 1 } }), cursor: true },
+    asks: { steps: { a: get("/"), b: { confirm: "Go on?", text: "done" } } },
+    slow: { task: "required", confirm: "Go on?", text: "done" },
+  };
+  const root = project({ "manifest/a.yaml": { sources: sourcesAt(api), tools } });
+  const { url } = await httpForTest(root, { env: { TOOLSHEET_STATE_KEY: STATE_KEY } });
+  const capabilities = { elicitation: {}, extensions: { "io.modelcontextprotocol/tasks": {} } };
+  const send = (name, params, method = "tools/call") =>
+    post(url, method, params, { headers: { "x-forge-token": TOKENS[name] }, capabilities });
+
+  const { nextCursor: cursor } = JSON.parse(textOf((await send("ada", { name: "list" })).result));
+  const readOn = async (name) => textOf((await send(name, { name: "list", arguments: { cursor } })).result);
+  expect(await readOn("bob")).toContain("belongs to another call");
+  expect(await readOn("ada")).toContain("search=ada");
+
+  async function approving(name) {
+    const { requestState, inputRequests } = (await send("ada", { name })).result;
+    const inputResponses = { [Object.keys(inputRequests)[0]]: { action: "accept", content: {} } };
+    return { name, requestState, inputResponses };
+  }
+  const approval = await approving("asks");
+  expect((await send("bob", approval)).error.message).toContain("belongs to another call");
+  expect(textOf((await send("ada", approval)).result)).toContain("done");
+
+  // A task has no headers, and still opens the state that its call left.
+  const { taskId } = (await send("ada", await approving("slow"))).result;
+  const task = async () => (await send("ada", { taskId }, "tasks/get")).result;
+  await expect.poll(async () => (await task()).status, { timeout: 60_000 }).not.toBe("working");
+  expect(textOf((await task()).result)).toBe("done");
+});
+
 test("call, test and the playground can give the header, and docs and check --live know it", async () => {
   const tests = { real: { headers: { "X-Forge-Token": "${env.MINE}" }, expect: { who: "ada" } } };
   const manifest = {

@@ -1,7 +1,7 @@
 // Gives a tool's value in pages. Nothing is stored: each call runs the tool again, and its cursor says where to go on.
 
-import { canonicalJson, omit } from "../../util/json.js";
-import type { Stage } from "../call.js";
+import { canonicalJson, type Dict, mapValues, omit } from "../../util/json.js";
+import type { Call, Stage } from "../call.js";
 import type { Failure } from "../outcome.js";
 import type { Operation, StageContext } from "../stage.js";
 import { cursorCodec } from "./codec.js";
@@ -15,6 +15,14 @@ const BAD_CURSOR: Failure = {
     "This cursor was altered, or belongs to another call. Copy the nextCursor exactly and keep the other arguments as they were, or start again without a cursor.",
 };
 
+/** An empty list in an added argument means what leaving it out does, so a model may send either. */
+function argumentsOf({ input, added = {}, route }: Call): Dict {
+  const others = mapValues(omit(added, ["cursor"]), (value, name) =>
+    Array.isArray(value) && value.length === 0 ? route.entry?.added?.[name]?.schema.default : value,
+  );
+  return { ...input, ...others };
+}
+
 export async function cursorStage(operation: Operation, { server, seal, redactor }: StageContext): Promise<Stage> {
   const { entry } = operation;
   const csv = entry.as === "csv" ? await import("../results/csv.js") : undefined;
@@ -24,8 +32,11 @@ export async function cursorStage(operation: Operation, { server, seal, redactor
     Buffer.concat([seal.sharedKey("toolsheet cursor") ?? machineKey(), Buffer.from(server.info.name)]);
 
   return async (call, next) => {
-    const others = { ...call.input, ...omit(call.added ?? {}, ["cursor"]) };
-    const codec = cursorCodec(canonicalJson([entry.name, call.requester.caller?.id, others]), secret);
+    const { caller, headers } = call.requester;
+    // Where nobody signs in, callers differ by their own headers. Those go into the key, since a tag that anyone can
+    // make would let the holder of a cursor test guesses at them.
+    const callersSecret = () => Buffer.concat([secret(), Buffer.from(caller ? "" : (headers?.digest ?? ""))]);
+    const codec = cursorCodec(canonicalJson([entry.name, caller?.id, argumentsOf(call)]), callersSecret);
     // Some models fill in every argument, with empty text if they have nothing to say.
     const sent = String(call.added?.cursor ?? "").trim();
     const position = sent ? codec.read(sent) : undefined;

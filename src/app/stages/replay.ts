@@ -56,9 +56,12 @@ const nested: Stage = async (call, next) => (await untilInterrupted(call, next))
 export const replay: MakeStage = ({ entry, isNested }, { server, seal, redactor, store }) => {
   if (isNested) return nested;
 
-  /** State that was sealed for one call cannot be opened for another. */
-  const identityOf = ({ requester, sent }: Call) =>
-    canonicalJson([server.info.name, requester.caller?.id, entry.kind, entry.name, sent]);
+  /**
+   * State that was sealed for one call cannot be opened for another. Where nobody signs in, callers differ by their own
+   * headers. A task has none, and its state never leaves the server.
+   */
+  const identityOf = ({ requester: { caller, headers }, sent }: Call, isForTask = false) =>
+    canonicalJson([server.info.name, caller?.id ?? (isForTask ? null : headers?.digest), entry.kind, entry.name, sent]);
 
   async function resume(call: Call, state: string): Promise<Failure | undefined> {
     const opened = seal.open(state, identityOf(call));
@@ -86,8 +89,9 @@ export const replay: MakeStage = ({ entry, isNested }, { server, seal, redactor,
     const { questions, memory, lifetime = call.requester.job?.lifetime ?? server.answerTimeout } = ending;
     const stored = toStored({ ...memory, written: call.writes.written });
     if (!stored) return withWrites(failed("failed", CANNOT_PAUSE));
+    const identity = identityOf(call, Object.keys(questions).length === 0);
     // With nothing to remember there is no state, so another replica can go on without a shared key.
-    const state = isBlank(stored) ? undefined : seal.close(stored, identityOf(call), lifetime);
+    const state = isBlank(stored) ? undefined : seal.close(stored, identity, lifetime);
     return { questions: redactor.data(questions) as Paused["questions"], state };
   }
 

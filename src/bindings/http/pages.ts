@@ -4,6 +4,7 @@ import type { BindContext } from "../../app/binding.js";
 import type { Call } from "../../app/call.js";
 import { sourceChecker, startOf } from "../../app/cursor/start.js";
 import { Fault } from "../../app/fault.js";
+import { ECHO_MARK } from "../../app/request-headers.js";
 import { flagged } from "../../app/value/facts.js";
 import type { Scope } from "../../manifest/template.js";
 import { digest } from "../../util/cache.js";
@@ -172,6 +173,8 @@ export function pageReader(spec: HttpSpec, pages: Pages, bound: BindContext) {
       }
 
       if (!next) return more ? " (the API has more, but gave no way to it)" : undefined;
+      // With the header taken out, it is no longer what the API gave, and could lead to another list.
+      if (next.position.includes(ECHO_MARK)) return " (the API's way to its next page repeats the caller's header)";
       // A cursor that stands still over an empty page is how some APIs end a list.
       if (positions.has(next.position)) return identity || more ? " (the API repeated a cursor)" : undefined;
       emptyPages = identity ? 0 : emptyPages + 1;
