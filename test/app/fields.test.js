@@ -69,6 +69,16 @@ describe("the items", () => {
     });
   });
 
+  test("beside a flag that a select has renamed, as JSON and as CSV", async () => {
+    const sources = { db: { sql: { url: `sqlite:${join(project({ "a.db": "" }), "a.db")}` } } };
+    const sql = { source: "db", query: NUMBERS, maxRows: 2 };
+    const json = { sql, fields: true, select: "{ numbers: rows[].{ n: n, odd: odd }, more: truncated }" };
+    const { app, call } = await appOf({ sources, tools: { json, csv: { ...json, as: "csv" } } });
+    expect(argumentOf(app.manifest.entries[0].listing).items.enum).toEqual(["n", "odd"]);
+    expect(said(await call("json", { fields: ["n"] }))).toBe('{"numbers":[{"n":1},{"n":2}],"more":true}');
+    expect(said(await call("csv", { fields: ["n"] }))).toMatch(/^n\n1\n2\n\s*Rows were left out/);
+  });
+
   test("come after masks and select, and before CSV", async () => {
     const tool = { mask: { fields: ["email"] }, select: "[].{ who: name, mail: email, id: id }", as: "csv" };
     const { text, listing } = await serving(PEOPLE, tool);
@@ -309,6 +319,15 @@ describe("with a cursor", () => {
     const { call } = await appOf({ server, tools: { t } });
     const pages = dataIn(await readOn(resultsOf(call, "t"), { fields: ["id"] }));
     expect(pages.map(({ items }) => items.length)).toEqual([30]);
+  });
+
+  test.each([[true], [["n"]]])("an empty list is the same argument as none (fields: %j)", async (fields) => {
+    const items = Array.from({ length: 900 }, (_, n) => ({ n, kind: "a" }));
+    const tools = { t: { ...READS, handler: "t.ts", fields } };
+    const { call } = await appOf({ server, tools }, { t: () => ({ items }) });
+    const page = async (input) => JSON.parse(said(await call("t", input)));
+    const first = await page({ fields: [], cursor: "" });
+    expect((await page({ cursor: first.nextCursor })).items[0].n).toBe(first.items.length);
   });
 
   test("the fields must stay the same, a later page may lack one, and a move shows in any key", async () => {

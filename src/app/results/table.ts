@@ -22,7 +22,8 @@ export interface Table {
 
 export function rowsKeyIn(body: Dict): string | undefined {
   const lists = Object.keys(body).filter((member) => itemsIn(body[member]));
-  return rowsKey(lists, body.truncated instanceof Flag || typeof body.truncated === "boolean");
+  const hasFlag = Object.values(body).some((member) => member instanceof Flag && member.isPlain);
+  return rowsKey(lists, hasFlag || body.truncated instanceof Flag || typeof body.truncated === "boolean");
 }
 
 /** The list in a list, a query, a list of pages or a single object, and what is beside it. */

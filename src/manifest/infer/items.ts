@@ -33,23 +33,40 @@ export const memberOf = (type: Type, key: string) =>
 
 export const keysOf = (objects: ObjectCase[]) => unique(objects.flatMap(({ members }) => [...members.keys()]));
 
+type Node = ReturnType<typeof compile>;
+
+/** The part of an expression that makes its value. */
+const lastOf = (node: Node): Node =>
+  node.type === "Pipe" || node.type === "Subexpression" ? lastOf(node.right) : node;
+
+/** The keys under which the object that a `select` builds has `truncated`. */
+function renamedFlags(select?: string): string[] {
+  const built = select === undefined ? undefined : lastOf(compile(select));
+  const isFlag = (node: Node) => node.type === "Field" && node.name === "truncated";
+  const members = built?.type === "MultiSelectHash" ? built.children : [];
+  return members.filter(({ value }) => isFlag(lastOf(value))).map(({ name }) => name);
+}
+
 /** What `rowsKey` will say of each value, if the type settles that. */
-function pathIn(type: Type): string[] | undefined {
+function pathIn(type: Type, select?: string): string[] | undefined {
   if (has(type, "any")) return undefined;
   const objects = objectsIn(type);
   if (has(type, "array") || objects.length === 0) return [];
   const keys = keysOf(objects);
+  const flags = ["truncated", ...renamedFlags(select)];
   const keyAmong = (isList: (member: Type) => boolean) =>
     rowsKey(
-      keys.filter((key) => key !== "truncated" && isList(memberOf(type, key))),
-      keys.includes("truncated"),
+      keys.filter((key) => !flags.includes(key) && isList(memberOf(type, key))),
+      keys.some((key) => flags.includes(key)),
     );
   const key = keyAmong((member) => has(member, "array"));
   if (key !== undefined) return [key];
   return keys.length > 0 && keyAmong((member) => mayBe(member, "array")) === undefined ? [] : undefined;
 }
 
-export function itemsInType(type: Type, path = pathIn(type)): Items {
+/** `select` is the one that made the type, if any did. */
+export function itemsInType(type: Type, given?: string[], select?: string): Items {
+  const path = given ?? pathIn(type, select);
   if (!path) return {};
   const held = path.reduce(memberOf, type);
   const item = union(itemsOf(held), only(...objectsIn(held)));
@@ -72,6 +89,7 @@ function itemsBuiltBy({ action: { select }, middleware }: Entry, path?: string[]
   const items = itemsInType(
     typeOfSelect(compile(select), JSON_VALUE, ANY, () => {}),
     path,
+    select,
   );
   return items.names && items;
 }
@@ -87,18 +105,18 @@ export async function itemsOfTool(entry: Entry, path: string[] | undefined, load
   typesOfLoads.set(load, types);
   await types.add(entry);
   const [declared, given] = [types.ofTool(entry), types.ofEntry(entry)];
-  const items = declared ? itemsInType(declared.type, path) : {};
+  const items = declared ? itemsInType(declared.type, path, entry.action.select) : {};
   if (items.names || items.isKeyless || !given) return items;
-  const inferred = itemsInType(given.type, items.path);
+  const inferred = itemsInType(given.type, items.path, entry.action.select);
   if (inferred.names) return inferred;
   return itemsBuiltBy(entry, items.path) ?? (inferred.isKeyless ? items : inferred);
 }
 
 /** Warns of what a tool's own `fields` names and its value lacks. Unlike a load, this may know an API's document. */
-export function checkFields({ asked }: Entry, type: Type, report: Report): void {
+export function checkFields({ asked, action }: Entry, type: Type, report: Report): void {
   if (!asked?.fields?.place) return;
   const { path, choices = [], default: usual = [] } = writtenFields(asked.fields.setting);
-  const { names, isKeyless } = itemsInType(type, path);
+  const { names, isKeyless } = itemsInType(type, path, action.select);
   const warn = (message: string, hint: string, atText?: string) =>
     report(["fields"], { code: "unknown-name", severity: "warning", message, hint, atText });
   if (path && isKeyless && !has(type, "string"))
