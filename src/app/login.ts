@@ -66,8 +66,9 @@ export function loginSources({ sourceTraits }: Manifest, env: Env): string[] {
 /** Why a server cannot be offered to other people, if that is so. */
 export function whyNotShared(manifest: Manifest, env: Env): string | undefined {
   const [source] = loginSources(manifest, env);
-  return (
-    source &&
-    `The source "${source}" acts as the one person who logged in, so every caller would act as that person. Serve it over stdio, or on loopback with no \`auth\`, --allow-host or --allow-origin. For a shared server, use \`grant: exchange\` or the server's own credentials.`
-  );
+  if (!source) return undefined;
+  const despiteOnly = manifest.spareSources?.includes(source)
+    ? " `only` leaves out the tools that name this source, but included code can still reach it. So you can also leave out that project's entries that have a handler or middleware."
+    : "";
+  return `The source "${source}" acts as the one person who logged in, so every caller would act as that person. Serve it over stdio, or on loopback with no \`auth\`, --allow-host or --allow-origin. For a shared server, use \`grant: exchange\` or the server's own credentials.${despiteOnly}`;
 }

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { loadProject } from "../../dist/api.js";
+import { whyNotShared } from "../../src/app/login.js";
 import { loadManifest } from "../../src/manifest/load.js";
 import { features } from "../../src/node/features.js";
 import { LEGACY, officialClient, textOf } from "../support/clients.js";
@@ -338,6 +339,18 @@ describe("faults", () => {
       /"me" needs a caller who has signed in/,
     ],
     [
+      "a source's claim with no auth",
+      { include: ["../b"] },
+      {
+        b: {
+          auth: { issuer: "https://a.example", audience: "https://b.example" },
+          sources: { api: { http: { url: "https://c.example", headers: { "X-Who": "${user.sub}" } } } },
+          tools: { me: { http: { source: "api", get: "/me" } } },
+        },
+      },
+      /"me" needs a caller who has signed in/,
+    ],
+    [
       "a button's tool left out",
       { include: [{ from: "../b", only: ["t"] }], tools: { u: text("own") } },
       { b: { tools: { t: { text: "[]", view: { table: true, actions: { Go: { tool: "u" } } } }, u: text("a") } } },
@@ -556,4 +569,23 @@ test("test runs included tests only when asked, and records none of them", async
   expect((await toolsheet(root, ["test"])).stderr).toContain("add --included");
   expect((await toolsheet(root, ["test", "--included", "--record"])).stdout).toContain("2 passed, 0 failed");
   expect(written()).toBe(before);
+});
+
+test("a login that only included code can reach keeps a server private, and the refusal says how to share it", async () => {
+  const oauth = { grant: "device", issuer: "https://a.example", clientId: "c" };
+  const lib = {
+    sources: { api: { http: { url: "https://b.example", oauth } } },
+    tools: { mine: { http: { source: "api", get: "/me" } }, coded: { handler: "h.js" }, plain: { text: "a" } },
+  };
+  async function refusalWith(only) {
+    const root = project({
+      "app/manifest/a.yaml": { include: [{ from: "../lib", only }] },
+      "lib/manifest/a.yaml": lib,
+      "lib/h.js": "export default () => 1;",
+    });
+    return whyNotShared((await loadManifest(join(root, "app"), features)).manifest, {});
+  }
+  expect(await refusalWith(["mine"])).toMatch(/own credentials\.$/);
+  expect(await refusalWith(["coded", "plain"])).toContain("leave out that project's entries that have a handler");
+  expect(await refusalWith(["plain"])).toBeUndefined();
 });

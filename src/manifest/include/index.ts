@@ -2,15 +2,16 @@
 
 import { join } from "node:path";
 import { type Diagnostic, diagnostic } from "../../util/diagnostic.js";
-import { type Dict, mapValues, own, unique } from "../../util/json.js";
+import { type Dict, mapValues, own, pick, unique } from "../../util/json.js";
 import { memoize } from "../../util/memoize.js";
 import { suggest } from "../../util/text.js";
 import { pathFrom } from "../projects.js";
 import type { Syntax } from "../syntax.js";
+import { referencesIn } from "../template.js";
 import type { Entry, Loaded, Manifest, Project } from "../types.js";
 import { adopt } from "./adopt.js";
 import { type FindInclude, finderFor } from "./find.js";
-import { demandedBy, type Needs, needsOf } from "./needs.js";
+import { demandedBy, type Needs, needsOf, sourcesOf } from "./needs.js";
 import { type Alone, distinct, type LoadAlone, type Origin, readOrigins } from "./read.js";
 import { codeIn, reachedFrom, type Taken, toolsOf, type Use, useOf } from "./take.js";
 import { sharedVariables } from "./variables.js";
@@ -109,9 +110,16 @@ function unknownReplies({ sources }: Manifest, entries: Entry[]): Diagnostic[] {
     );
 }
 
+/** An entry may refer to a claim itself, or leave that to a source, as in its `headers` or `settings`. */
+function needsClaims({ entry, use }: Taken): boolean {
+  const { manifest } = use.origin;
+  const references = referencesIn(pick(manifest.sources, sourcesOf([entry], manifest)));
+  return entry.claims !== undefined || references.some(({ path: [scope] }) => scope === "user");
+}
+
 function claimsWithoutAuth({ auth }: Manifest, needed: Taken[]): Diagnostic[] {
-  return (auth ? [] : needed).flatMap(({ entry, layers: [outermost] }) => {
-    if (!entry.claims || !outermost) return [];
+  return (auth ? [] : needed).filter(needsClaims).flatMap(({ entry, layers: [outermost] }) => {
+    if (!outermost) return [];
     const message = `"${entry.name}" needs a caller who has signed in, and an included project's \`auth\` is ignored`;
     const hint = "Add `auth:` to this project, or leave the entry out with `only`.";
     return diagnostic(outermost.include.place, { code: "bad-include", message, hint }, entry.place);

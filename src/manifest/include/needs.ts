@@ -23,7 +23,7 @@ export interface Needs {
   spareVariables: string[];
 }
 
-function sourcesOf(entries: Entry[], { sources }: Manifest): string[] {
+export function sourcesOf(entries: Entry[], { sources }: Manifest): string[] {
   const named = entries
     .flatMap(actionsOf)
     .flatMap(({ traits, beside = {} }) => [traits.source, ...Object.values(beside)]);
