@@ -38,8 +38,9 @@ test("the depth and the values counted on bytes are those of the value", () => {
       ];
       expect(decode(bytes, limits).refusal).toBeUndefined();
       for (const key of ["depth", "values"]) {
-        const { refusal } = decode(bytes, { ...limits, [key]: limits[key] - 1 });
-        expect(refusal).toMatchObject({ id: 1, error: { message: expect.stringContaining(`limits.${key}`) } });
+        const logged = [];
+        const { refusal } = decode(bytes, { ...limits, [key]: limits[key] - 1 }, (line) => logged.push(line));
+        expect([refusal.id, logged]).toEqual([1, [expect.stringContaining(`limits.${key}`)]]);
       }
     }),
     { ...SEEDED, numRuns: 1000 },
