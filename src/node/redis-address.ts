@@ -61,6 +61,8 @@ export function connectTo(
       ...address.options,
       redisOptions: { ...address.options.redisOptions, ...patience },
       enableOfflineQueue: !isHasty,
+      // When this check fails, as it does during a failover, `connect()` never settles, and a BullMQ worker awaits it.
+      enableReadyCheck: isHasty,
       clusterRetryStrategy: retry,
       // A certificate is for a node's name, and not for the address that it resolves to.
       dnsLookup: (host, found) => found(null, host),

@@ -42,7 +42,9 @@ describe.concurrent("tasks, rate limits and events go on through a failover", ()
       await until(() => b.resume(parked)).not.toHaveProperty("message");
       for (const id of [parked, ...running]) t.expect(await b.result(id)).toBe("done");
       t.expect(["parked", ...running.keys()].map((id) => starts(id).length)).toEqual(Array(7).fill(1));
-      t.expect(await a.result(await b.start("b", { id: "new" }))).toBe("done");
+      // Each tool has a worker of its own, and with one replica left no other can stand in for it.
+      await b.stop();
+      for (const name of ["a", "b", "safe", "single"]) t.expect(await a.result(await a.start(name))).toBe("done");
     });
   }
 });
