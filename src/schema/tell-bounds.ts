@@ -1,23 +1,14 @@
 // Some clients remove defaults and bounds before their model sees a schema, so the description says them too.
 
+import { BOUNDS as EVERY_BOUND } from "./describe.js";
 import { mapSubschemas, type SchemaObject } from "./walk.js";
 
 /** Codex drops every description from a larger input, so more words would only do harm. */
 export const MOST_INPUT_BYTES = 5000;
 const LONGEST_DEFAULT = 60;
 
-const BOUNDS: Record<string, string> = {
-  minimum: "at least #",
-  exclusiveMinimum: "above #",
-  maximum: "at most #",
-  exclusiveMaximum: "below #",
-  multipleOf: "a multiple of #",
-  minLength: "at least # characters",
-  maxLength: "at most # characters",
-  maxItems: "at most # items",
-  minProperties: "at least # keys",
-  maxProperties: "at most # keys",
-};
+/** Clients keep `minItems`, and a pattern is no plainer in a sentence. */
+const { minItems: _kept, pattern: _unreadable, ...BOUNDS } = EVERY_BOUND;
 
 /** The subschemas that describe a value which the caller sends. The others, such as `not` and `if`, only test one. */
 const OF_VALUES: unknown[] = [
