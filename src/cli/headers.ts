@@ -24,6 +24,8 @@ export function parseHeader(line: string, fate: string): [string, string] {
 
 /** The headers that these flags give, with their variables filled in. */
 export async function readHeaders(lines: string[], paths: ProjectPaths) {
+  // Without the flag no env file is needed, so `dev` can wait for one that is missing.
+  if (lines.length === 0) return { headers: {}, secrets: new Redactor() };
   const written = Object.fromEntries(lines.map((line) => parseHeader(line, EXPOSED)));
   const { env, secrets } = await readSecrets(written, paths);
   return { headers: fillMembers(written, { input: {}, env }), secrets };
@@ -31,12 +33,11 @@ export async function readHeaders(lines: string[], paths: ProjectPaths) {
 
 /** The variables that some templates refer to, and a redactor that knows their values. */
 export async function readSecrets(templates: object, paths: ProjectPaths) {
-  const secrets = new Redactor();
+  const [read, secrets] = [await variableReader(paths, process.env), new Redactor()];
   const env: Dict<string> = {};
   for (const { path } of referencesIn(templates)) {
     const [, name = ""] = path;
-    // With no reference the env file is not needed, and `dev` can wait for one that is missing.
-    const value = (await variableReader(paths, process.env))(name);
+    const value = read(name);
     if (value === undefined)
       throw new UserError(`${name} is not set. Set it in your shell, or in ${envFileOf(paths)}.`);
     env[name] = value;
