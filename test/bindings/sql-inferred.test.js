@@ -6,6 +6,7 @@ import Ajv from "ajv/dist/2020.js";
 import { describe, expect, test } from "vitest";
 import { connectForTest, MODERN, Wire } from "../support/clients.js";
 import { engines, sqliteEngine } from "../support/databases.js";
+import { withGit } from "../support/git.js";
 import { diagnosticsOf, exec, project, toolsheet, write } from "../support/project.js";
 
 const RECORD = "manifest/types.gen.json";
@@ -182,7 +183,7 @@ test("a record that cannot be used says why, and is written again unless it is o
   }
 });
 
-test("`--watch`, `diff` and `bundle` read the record", async () => {
+withGit("`--watch`, `diff` and `bundle` read the record", async () => {
   const { url, run } = await sqliteEngine().create(SHOP);
   const env = { DB: url };
   const { root } = await recorded(url, {

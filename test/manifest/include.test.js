@@ -7,6 +7,7 @@ import { whyNotShared } from "../../src/app/login.js";
 import { loadManifest } from "../../src/manifest/load.js";
 import { features } from "../../src/node/features.js";
 import { LEGACY, officialClient, textOf } from "../support/clients.js";
+import { withGit } from "../support/git.js";
 import { BIN, baseEnv, diagnosticsOf, exec, project, toolsheet, write } from "../support/project.js";
 
 /** Projects side by side. Each is its manifest, or that and its other files. Gives the root of `app`. */
@@ -501,7 +502,7 @@ describe("files", () => {
   });
 });
 
-test("diff takes an included folder from the revision, and a package as it is installed", async () => {
+withGit("diff takes an included folder from the revision, and a package as it is installed", async () => {
   const lib = (more) => [
     { server: { middleware: ["m.ts"] }, skills: "skills", tools: { kept: text("a"), ...more } },
     { "skills/s/SKILL.md": "---\nname: s\ndescription: S.\n---\n" },

@@ -10,6 +10,7 @@ import { loadManifest } from "../../src/manifest/load.js";
 import { features } from "../../src/node/features.js";
 import { appOf, faultsOf } from "../support/app.js";
 import { readDoc } from "../support/docs.js";
+import { withGit } from "../support/git.js";
 import { startDev } from "../support/playground.js";
 import { diagnosticsOf, exec, project, toolsheet, write } from "../support/project.js";
 
@@ -215,7 +216,7 @@ tools:
     expect(items.find(({ name }) => name === "names").listing.outputSchema.properties.result.type).toBe("array");
   });
 
-  test("fails a call whose column has another type, and does not load with a stale or missing record", async () => {
+  withGit("fails a call whose column has another type, and does not load with a stale or missing record", async () => {
     const root = await shop(FILES);
     const git = (...args) =>
       execFileSync("git", ["-c", "user.name=t", "-c", "user.email=t@example.com", ...args], { cwd: root });
