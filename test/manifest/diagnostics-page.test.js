@@ -13,6 +13,11 @@ const examples = [...readDoc("docs/diagnostics.md").matchAll(/^- `([\w-]+)`(.*(?
   ([, code, text]) => [code, text.split("Example:")[1].trim()],
 );
 const LIMIT = { name: "limit", in: "query", required: true, schema: { type: "integer" } };
+/** The sources that the page's introduction describes. */
+const SOURCES = {
+  api: { http: { url: "https://api.invalid", openapi: "api.yaml" } },
+  db: { sql: { url: "sqlite:empty.db" } },
+};
 const manifestOf = (example) => IN_WORDS[example] ?? example.replace(/^```yaml|^`|`+$/g, "");
 
 // These need a server or a record of types, so the tests of `settings`, `login` and `codegen --live` show them.
@@ -20,8 +25,10 @@ const SHOWN_ELSEWHERE = ["unguarded-rows", "bad-record", "stale-record", "wrong-
 test.each(examples.filter(([code]) => !SHOWN_ELSEWHERE.includes(code)))(
   "the example of %s gives that code alone",
   async (code, example) => {
+    const source = /source: (api|db)\b/.exec(example)?.[1];
     const root = project({
       "manifest/a.yaml": manifestOf(example),
+      ...(source && { "manifest/sources.yaml": { sources: { [source]: SOURCES[source] } } }),
       "api.yaml": { openapi: "3.1.0", paths: { "/pets": { get: { parameters: [LIMIT] } } } },
       "empty.db": "",
       "empty.ts": "export {};",
@@ -29,7 +36,7 @@ test.each(examples.filter(([code]) => !SHOWN_ELSEWHERE.includes(code)))(
       "broken.ts": "export default (",
     });
     // An example's PostgreSQL server or API does not exist, so nothing may try to reach it.
-    const flags = /postgres:\/\/|openapi:/.test(example) ? [] : ["--live"];
+    const flags = /postgres:\/\/|openapi:|source: api/.test(example) ? [] : ["--live"];
     expect((await diagnosticsOf(root, ...flags)).map((found) => found.code)).toEqual([code]);
   },
 );
