@@ -9,7 +9,7 @@ export const call: Binding<{ tool: string; arguments?: Dict; partial?: boolean }
   shape: record(
     {
       tool: text("A tool of this server. It may be `internal`."),
-      arguments: mapOf(anything(), "Its arguments. Default: this entry's input."),
+      arguments: mapOf(anything(), "The arguments for that tool. Default: this entry's input."),
       partial: flag("Lets a `select` or a step work on a list that the tool has cut short."),
     },
     "Calls another tool as the same caller, and gives its value.",

@@ -37,9 +37,12 @@ interface CommandSpec {
 const SHOWN_CHARACTERS = 2000;
 const conditional = record(
   {
-    when: text("A reference to a boolean, or to what `is` is compared with."),
-    is: text("The value that switches it on."),
-    use: { anyOf: [text(), listOf(text())] },
+    when: text("A reference that switches `use` on. Without `is`, it is off if absent, null, false, 0 or empty."),
+    is: text("The value of `when` that switches `use` on."),
+    use: {
+      description: "The argument, or the list of arguments, to add when it is on.",
+      anyOf: [text(), listOf(text())],
+    },
   },
   undefined,
   ["when", "use"],

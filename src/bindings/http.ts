@@ -16,7 +16,7 @@ const loadOpenApi = lazy(() => import("./http/openapi/index.js"));
 
 const member: Shape = { anyOf: [text(), listOf(anything()), mapOf(anything())] };
 const pairs = (description: string): Shape => mapOf({ anyOf: [text(), listOf(member), mapOf(member)] }, description);
-const orReference = (shape: Shape): Shape => ({ description: shape.description, anyOf: [shape, text()] });
+const orReference = ({ description, ...shape }: Shape): Shape => ({ description, anyOf: [shape, text()] });
 
 const failIf: Shape = {
   description:
@@ -52,7 +52,9 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
   shape: record(
     {
       source: text("The source that gives the base URL and the credentials."),
-      ...Object.fromEntries(METHODS.map((method) => [method, text("The path; with no source, the whole URL.")])),
+      ...Object.fromEntries(
+        METHODS.map((method) => [method, text(`The path to ${method.toUpperCase()}. With no source, the whole URL.`)]),
+      ),
       query: pairs("Query parameters. An absent one is left out, and a list repeats its key."),
       join: mapOf(text(), "For a query or form key whose list goes as one value: the separator."),
       indexed: listOf(text(), "The query or form keys whose lists go by position, as items[0][price]."),
@@ -61,7 +63,15 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
       body: anything("Data to send as JSON."),
       form: orReference(pairs("Fields to send URL-encoded.")),
       multipart: orReference(mapOf(anything(), "Parts: a value, or { text or base64, filename, contentType }.")),
-      raw: record({ contentType: text(), text: text(), base64: text() }, "A body to send as it is.", ["contentType"]),
+      raw: record(
+        {
+          contentType: text("The body's media type, such as text/csv."),
+          text: text("The body, as text."),
+          base64: text("The body's bytes, in base64."),
+        },
+        "A body to send as it is.",
+        ["contentType"],
+      ),
       ok: listOf({ type: "integer", minimum: 200, maximum: 599 }, "Statuses to accept beside 2xx."),
       errors: mapOf(
         text(),
@@ -69,7 +79,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
         matching("^[3-5]\\d\\d$", "a status from 300 to 599"),
       ),
       failIf,
-      full: flag("Gives { status, headers, body }."),
+      full: flag("Gives { status, headers, body }, and not the body alone."),
       pages,
       partial: flag("Lets a `select`, a step or a handler work on a list of `pages` that was cut short."),
     },
@@ -79,11 +89,18 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
   source: {
     shape: record(
       {
-        url: text("The base URL."),
+        url: text("The base URL, which each request's path is added to."),
         openapi: text("The API's OpenAPI document, from the project's root. `check` and codegen take types from it."),
         headers: headersShape,
         query: pairs("Query parameters for every request."),
-        basic: record({ username: text(), password: text() }, "Basic authentication.", ["username", "password"]),
+        basic: record(
+          {
+            username: text("The user name to send."),
+            password: text("The password, normally a reference such as ${env.API_PASSWORD}."),
+          },
+          "Sends a user name and a password, by HTTP Basic authentication.",
+          ["username", "password"],
+        ),
         oauth: oauthShape,
         tls: tlsShape,
         failIf,
@@ -93,7 +110,7 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
           description: `The most retries of a read or an idempotent request that the API was too busy for. Default ${DEFAULT_RETRIES}.`,
         },
       },
-      undefined,
+      "An HTTP API, with the base URL and the credentials that its requests share.",
       ["url"],
     ),
     check: checkSource,

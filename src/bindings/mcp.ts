@@ -56,22 +56,25 @@ export const mcp: Binding<McpSpec, McpSourceSpec, Upstream> = {
   shape: record(
     {
       source: text("The source that names the other server."),
-      tool: text("Its tool. Default: this entry's name."),
-      arguments: mapOf(anything(), "Its arguments. Default: this entry's input."),
+      tool: text("The other server's tool to call. Default: this entry's name."),
+      arguments: mapOf(anything(), "The arguments for that tool. Default: this entry's input."),
     },
     "Calls a tool of another MCP server, and gives its result.",
     ["source"],
   ),
 
   source: {
-    shape: record({
-      command: { ...listOf(text(), "A server to start, and its arguments."), minItems: 1 },
-      env: mapOf(text(), "Variables for it, beside PATH, HOME and the locale."),
-      url: text("A server to reach over HTTP."),
-      headers: headersShape,
-      oauth: oauthShape,
-      tls: tlsShape,
-    }),
+    shape: record(
+      {
+        command: { ...listOf(text(), "A server to start, and its arguments."), minItems: 1 },
+        env: mapOf(text(), "Variables for the server that `command` starts, beside PATH, HOME and the locale."),
+        url: text("A server to reach over HTTP."),
+        headers: headersShape,
+        oauth: oauthShape,
+        tls: tlsShape,
+      },
+      "Another MCP server, started by `command` or reached at `url`.",
+    ),
     check({ command, url, ...rest }, checker) {
       if (!command === !url)
         checker.report([], {

@@ -25,7 +25,7 @@ export const sql: Binding<SqlSpec, SqlSourceSpec, Database> = {
         description: "Gives the tables, columns, keys and comments. A reference can name one table.",
         anyOf: [flag(), text()],
       },
-      write: flag("Without it, the database refuses any change."),
+      write: flag("Lets the statement change data. Without it, the database refuses any change."),
       one: {
         description:
           "Exactly one row must be returned or changed, and is the value. Text is the error if there is none.",
@@ -44,11 +44,11 @@ export const sql: Binding<SqlSpec, SqlSourceSpec, Database> = {
     shape: record(
       {
         url: text(URL_FORMS),
-        pool: count("The most connections at once."),
+        pool: count("The most connections at once. Default 10, or 8 for SQLite and 4 for DuckDB."),
         files: listOf(text(), "The files and folders that DuckDB may read."),
         settings,
       },
-      undefined,
+      "A SQLite, PostgreSQL, MySQL, MariaDB or DuckDB database.",
       ["url"],
     ),
     check: checkSource,

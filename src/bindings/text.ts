@@ -24,7 +24,16 @@ export const messages: Binding<{ role: string; text: string }[]> = {
   key: "messages",
   kinds: ["prompt"],
   shape: {
-    ...listOf(record({ role: oneOf(["user", "assistant"]), text: textShape() }, undefined, ["role", "text"])),
+    ...listOf(
+      record(
+        {
+          role: oneOf(["user", "assistant"], "Who says it: the person or the model."),
+          text: textShape("What is said, with references such as ${input.name} filled in."),
+        },
+        undefined,
+        ["role", "text"],
+      ),
+    ),
     description: "A conversation to return, with references filled in.",
     minItems: 1,
   },

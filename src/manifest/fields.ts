@@ -9,8 +9,7 @@ import { flag, listOf, matching, record, text } from "./shape.js";
 import type { AddedArgument, Refusal } from "./syntax.js";
 import type { Entry } from "./types.js";
 
-const names = (description: string) => ({ ...listOf(text(), description), minItems: 1 });
-const DEFAULT = "The keys that a caller gets unless they ask for others.";
+const names = (description?: string) => ({ ...listOf(text(), description), minItems: 1 });
 
 const NO_KEYS: Refusal = ["it gives no objects", "Remove this key, or give the path of its items as `list`."];
 const NO_PLACE: Refusal = ["its output does not say where its items are", "Give their path as `list`."];
@@ -36,12 +35,13 @@ function defaultOf(entry: Entry, usual?: string[], choices?: string[]): { names?
 
 export const fieldsArgument: AddedArgument = {
   shape: {
-    description: "Gives a read-only tool a `fields` argument, with which a caller picks the keys of each row or item.",
+    description:
+      "Gives a read-only tool a `fields` argument, with which a caller picks the keys of each row or item. A list names those that they get by default.",
     anyOf: [
       flag(),
-      names(DEFAULT),
+      names(),
       record({
-        default: names(DEFAULT),
+        default: names("The keys that a caller gets unless they ask for others. Default all."),
         choices: names("The keys that an item can have, where no `output`, `select` or recorded type tells."),
         list: matching(
           "^[^.]+(\\.[^.]+)*$",

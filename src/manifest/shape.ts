@@ -36,6 +36,10 @@ export const oneOf = (values: readonly string[], description?: string): Shape =>
   enum: values,
 });
 
+/** Draft-07 ignores whatever stands beside a `$ref`, so a reference is wrapped to keep its description. */
+export const described = (shape: Shape, description?: string): Shape =>
+  shape.$ref ? { description, anyOf: [shape] } : { ...shape, description };
+
 export function matching(pattern: string, patternErrorMessage: string, description?: string): Shape {
   return { type: "string", pattern, patternErrorMessage, description };
 }

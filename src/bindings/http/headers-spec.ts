@@ -10,7 +10,7 @@ export type SourceHeaders = Dict<string | string[]>;
 
 export const headersShape = mapOf(
   { anyOf: [text(), listOf(text())] },
-  "Headers. Of a list, the first whose references have values is sent. They may refer to ${request.headers.name} and ${user.claim}.",
+  "Headers for every request, which may refer to ${request.headers.name} and ${user.claim}. Of a list, the first whose references have values is sent.",
 );
 
 /** The headers that depend on the caller, each as a list. The spec may be malformed. */

@@ -57,7 +57,7 @@ export const oauthShape = record(
   {
     grant: oneOf(
       GRANTS,
-      "Whose token it is. By default the server's own. exchange (RFC 8693) and Entra's on-behalf-of trade the caller's. With authorization-code and device, the person who runs the server logs in.",
+      "Whose token it is: the server's (client-credentials, the default), the caller's (exchange, on-behalf-of), or that of the person who runs the server and logs in (authorization-code, device).",
     ),
     issuer: text("For a login: the issuer, whose metadata gives the URLs that are not written here."),
     authorizationUrl: text("For authorization-code: the page at which the person logs in."),
@@ -65,9 +65,7 @@ export const oauthShape = record(
     tokenUrl: text("The issuer's token endpoint."),
     refreshUrl: text("Where a login is renewed, if that is not the token endpoint."),
     revocationUrl: text("The endpoint at which `toolsheet logout` revokes a login."),
-    redirectUri: text(
-      "Where the browser returns. Default: http://127.0.0.1/callback. With no port, a free one is taken.",
-    ),
+    redirectUri: text("Where the browser returns, on a free port if none is given. Default http://127.0.0.1/callback."),
     parameters: mapOf(text(), "More parameters for the start of a login, such as access_type: offline."),
     clientId: text("This server's client at the issuer."),
     clientSecret: text("The client's secret. A login's client may have none."),

@@ -23,7 +23,10 @@ export const needsTasks = (message: string): Failure => ({
 export const syntax: ExtensionSyntax = {
   keys: {
     tool: {
-      task: oneOf(["optional", "required"], "Whether it may, or must, run as a background task."),
+      task: oneOf(
+        ["optional", "required"],
+        "Whether the tool may, or must, run as a background task. By default it never does.",
+      ),
       taskStart: oneOf(
         ["call", "handler"],
         "When the task starts: with the call, which is the default, or at the handler's ctx.background().",
@@ -33,7 +36,7 @@ export const syntax: ExtensionSyntax = {
       taskTimeout: duration("How long a task with no timeout of its own may run. Default 1h."),
       taskRetention: duration("How long a task is kept, from its start. Default 24h."),
     },
-    limits: { tasks: count("Tasks of one tool that are open in memory, or waiting in Redis. Default 10000.") },
+    limits: { tasks: count("The most tasks of one tool that are open in memory, or waiting in Redis. Default 10000.") },
   },
   backgroundKey: "task",
   isBreaking: { task: (value) => value === "required" },

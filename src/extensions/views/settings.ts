@@ -86,7 +86,7 @@ const PATH = String.raw`^[^.]+(\.[^.]+)*$`;
 const rowsPath = (description?: string) => matching(PATH, "a key, or keys joined by dots", description);
 const names = (description?: string): Shape => ({ ...listOf(text(), description), minItems: 1 });
 const column = record({
-  label: text("Its heading. Default: its `title` in `output`, or its name."),
+  label: text("The column's heading. Default: its `title` in `output`, or its name."),
   format: oneOf(FORMATS, "How its values are shown. Default: as they came."),
   currency: text("For `money`: an ISO 4217 code, such as EUR."),
   places: { type: "integer", minimum: 0, maximum: 20, description: "The decimal places that a number is rounded to." },
@@ -131,7 +131,14 @@ export const KEYS: Dict<Shape> = {
           description: "The column that the table is sorted by at first. Default: the order of the rows.",
           anyOf: [
             text(),
-            record({ by: text("The column."), order: oneOf(["asc", "desc"], "Default: asc.") }, undefined, ["by"]),
+            record(
+              {
+                by: text("The column to sort by."),
+                order: oneOf(["asc", "desc"], "Whether the smallest or the largest value comes first. Default: asc."),
+              },
+              undefined,
+              ["by"],
+            ),
           ],
         },
         pageSize: count("The rows on each page of the table. Default: 10, or 50 in full screen."),
@@ -147,12 +154,16 @@ export const KEYS: Dict<Shape> = {
           { x: text("The title of the axis of `x`."), y: text("The title of the axis of `y`.") },
           "The titles of the chart's axes. Default: the labels of their columns.",
         ),
-        html: matching(String.raw`\.html$`, "the path of an .html file", "Your own page."),
+        html: matching(
+          String.raw`\.html$`,
+          "the path of an .html file",
+          "The HTML file of your own page, from the project's root.",
+        ),
         origins: record(
           {
-            connect: origins("For fetch and WebSocket."),
-            resource: origins("For scripts, styles, images, fonts and media."),
-            frame: origins("For frames."),
+            connect: origins("The origins that the page may reach by fetch and WebSocket."),
+            resource: origins("The origins from which the page may load scripts, styles, images, fonts and media."),
+            frame: origins("The origins that the page may show in frames."),
           },
           "The origins that your own page needs. The host blocks all others.",
         ),
