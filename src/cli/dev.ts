@@ -80,13 +80,16 @@ export default async function dev(options: Options): Promise<number> {
   /** Faults that do not stop a load: warnings, faults of types, and handlers that were broken from the start. */
   let findings: string[] = [];
   const printed = new PrintedTypes(root);
+  let generatedFor: Loaded | undefined;
   const app = await watchProject(paths, {
     redactor,
     waitForFix: true,
     async aroundLoad(load) {
       const recordFault = await rerecord(paths);
       const loaded = await load();
-      findings = [recordFault, await regenerate(loaded, printed)].filter(Boolean);
+      const typesFault = loaded === generatedFor ? "" : await regenerate(loaded, printed);
+      generatedFor = typesFault ? undefined : loaded;
+      findings = [recordFault, typesFault].filter(Boolean);
       return loaded;
     },
     async review(loaded) {

@@ -25,6 +25,7 @@ import { buildExtensions, inspectLoaded, type OpenOptions, openApp, validManifes
 /** An editor's save is several events, so a reload waits until they have stopped for this long. */
 const SETTLE_MS = 40;
 const SOURCE_FILE = /\.([cm]?[jt]sx?|json|txt|ya?ml|sql|html|css)$/i;
+const SCRIPT = /\.[cm]?[jt]sx?$/i;
 const HIDDEN = /(^|[\\/])(node_modules|\.(?!\.)[^\\/]+)([\\/]|$)/;
 /** The env file is polled, since it may be outside the root, in a hidden folder, or behind a link that is replaced. */
 const ENV_POLL_MS = 100;
@@ -32,7 +33,7 @@ const ENV_POLL_MS = 100;
 export interface WatchOptions extends OpenOptions {
   /** Told of each reload, with the error if it failed. */
   onReload(error?: unknown): void;
-  /** Calls `load`, for a caller that has work to do before or after the manifest is loaded. */
+  /** Calls `load`, for a caller that has work around it. After an edit to code alone, that gives the same object. */
   aroundLoad?(load: () => Promise<Loaded>): Promise<Loaded>;
   /** Shown each version before it is served, with the faults that do not stop it, such as a handler's old error. */
   review?(loaded: Loaded): Promise<void>;
@@ -69,7 +70,10 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
   }).on("error", options.onReload);
 
   const memory = new ManifestMemory();
-  const read = () => loadManifest(root, features, paths.dotenv, { memory });
+  /** The last manifest that was served, until a file is saved that it may depend on. */
+  let kept: Loaded | undefined;
+  const isOnlyCode = (path: string) => SCRIPT.test(path) && !isInput(path) && existsSync(path);
+  const read = async () => kept ?? loadManifest(root, features, paths.dotenv, { memory });
   let app: App | undefined;
   let modules = new Modules(root);
   let isBroken = false;
@@ -83,7 +87,9 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
 
   async function load(): Promise<App> {
     isBroken = true;
-    const loaded = await inspectLoaded(await (options.aroundLoad?.(read) ?? read()));
+    const asRead = await (options.aroundLoad?.(read) ?? read());
+    kept = undefined;
+    const loaded = await inspectLoaded(asRead);
     // These are watched even if the manifest has errors, since an edit to one of them may mend it.
     const watched = new Set(loadedWith);
     loadedWith = [...loaded.manifest.reads, ...loaded.manifest.folders].map((path) => resolve(root, path));
@@ -103,11 +109,8 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
 
     // Only new and edited handlers are tried. One that was broken before fails its own entries, as without --watch.
     const known = new Set(old?.dependencies.map(referenceOf));
-    const graphs = unique([modules.graph, next.graph]).filter((graph) =>
-      [...unapplied].some((file) => graph.modules.has(file)),
-    );
-    const isEdited = ({ path }: Dependency) =>
-      graphs.some((graph) => graph.closure(path).some(([file]) => unapplied.has(file)));
+    const affected = unique([modules.graph, next.graph]).map((graph) => ({ graph, files: graph.usersOf(unapplied) }));
+    const isEdited = ({ path }: Dependency) => affected.some(({ graph, files }) => files.has(graph.fileOf(path)));
     const edited = old ? code.filter((item) => !known.has(referenceOf(item)) || isEdited(item)) : [];
     const faults = await checkModules(next, edited);
     if (hasErrors(faults)) throw new ManifestError(root, faults);
@@ -129,7 +132,7 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
 
     await app?.reload(manifest, next.importFunction);
     app ??= await openApp(manifest, { ...options, importHandler: next.importFunction });
-    modules = next;
+    [modules, kept] = [next, asRead];
     unapplied.clear();
     watcher.add([...next.files()].filter((file) => !isInside(root, file)));
     isBroken = hasErrors(built.diagnostics) || [...next.graph.modules.values()].some((module) => "fault" in module);
@@ -168,6 +171,7 @@ export async function watchProject(paths: ProjectPaths, options: WatchOptions): 
       /\.sql$/i.test(path) ||
       (isBroken && !DATA.test(path));
     const matters = [...saved].some((path) => mayMatter(path) || isInput(path)) || changesCode(saved);
+    if (![...saved].every(isOnlyCode)) kept = undefined;
     if (matters) for (const path of saved) unapplied.add(path);
     saved.clear();
     if (!matters) return;

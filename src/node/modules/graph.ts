@@ -58,6 +58,17 @@ export class ModuleGraph {
     });
   }
 
+  /** Those of the files that it has, and each module that imports one of them, directly or not. */
+  usersOf(files: Iterable<string>): Set<string> {
+    const users = new Set([...files].filter((file) => this.modules.has(file)));
+    for (let size = 0; size < users.size; ) {
+      size = users.size;
+      for (const file of this.modules.keys())
+        if (this.#linked(file)?.files.some((imported) => users.has(imported))) users.add(file);
+    }
+    return users;
+  }
+
   #linked(file: string): Linked | undefined {
     const module = this.modules.get(file);
     return module && "files" in module ? module : undefined;
