@@ -42,7 +42,8 @@ interface Exchange {
  * request by an id of ours, and all that it sends goes by that id, so nothing that a client chooses can reach another.
  */
 export class ModernCalls {
-  readonly #exchanges = new Map<unknown, Exchange>();
+  /** Each is in a box that is emptied at its end, since a busy `Map` keeps what it held until a full collection. */
+  readonly #exchanges = new Map<unknown, { open?: Exchange }>();
   /** A reload may change what a server says of itself, so each version has its own. */
   readonly #transports = new WeakMap<Version, Promise<DirectTransport>>();
   #lastId = 0;
@@ -64,14 +65,14 @@ export class ModernCalls {
         if (exchange.stream) exchange.stream.end();
         else respond(new Response(null, { status: CLIENT_CLOSED }));
       };
-      this.#exchanges.set(id, { clientId: message.id, known, respond, cancel, request });
+      this.#exchanges.set(id, { open: { clientId: message.id, known, respond, cancel, request } });
       request.signal.addEventListener("abort", cancel);
     });
   }
 
   close(): void {
     this.#isClosed = true;
-    for (const { cancel } of this.#exchanges.values()) cancel();
+    for (const { open } of this.#exchanges.values()) open?.cancel();
   }
 
   #transport(): Promise<DirectTransport> {
@@ -89,20 +90,22 @@ export class ModernCalls {
 
   /** A call must not run without its caller, whose rights limit it. */
   #knownOf(id: Id): Requester {
-    const exchange = this.#exchanges.get(id);
+    const exchange = this.#exchanges.get(id)?.open;
     if (!exchange) throw new Error("The call was cancelled before it started.");
     return exchange.known;
   }
 
   #take(id: unknown): Exchange | undefined {
-    const exchange = this.#exchanges.get(id);
+    const box = this.#exchanges.get(id) ?? {};
+    const exchange = box.open;
+    box.open = undefined;
     this.#exchanges.delete(id);
     exchange?.request.signal.removeEventListener("abort", exchange.cancel);
     return exchange;
   }
 
   #notify(message: Message, relatedId?: Id): void {
-    const exchange = this.#exchanges.get(relatedId);
+    const exchange = this.#exchanges.get(relatedId)?.open;
     if (!exchange) return;
     if (!exchange.stream) {
       exchange.stream = new EventStream(exchange.cancel);

@@ -4,6 +4,7 @@ import type { AddressInfo } from "node:net";
 import { setImmediate as nextTurn, setTimeout as sleep } from "node:timers/promises";
 import { getRequestListener } from "@hono/node-server";
 import { codeOf, UserError } from "../util/errors.js";
+import { Roster } from "../util/roster.js";
 import type { Endpoint } from "./endpoint.js";
 import type { Listener } from "./run.js";
 
@@ -40,13 +41,14 @@ export async function listen(
   { host, port, grace }: Options,
 ): Promise<Listener & { origin: string }> {
   const handle = getRequestListener(inTurns(endpoint.fetch));
-  const unanswered = new Set<ServerResponse>();
+  const unanswered = new Roster<ServerResponse>();
   let accepted = 0;
   let stopping = false;
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS }, (request, response) => {
     if (stopping) response.shouldKeepAlive = false;
     const isEndless = request.method === "GET" || request.headers["mcp-method"] === "subscriptions/listen";
-    if (!isEndless) unanswered.add(response.once("close", () => unanswered.delete(response)));
+    const place = isEndless ? undefined : unanswered.add(response);
+    if (place) response.once("close", () => unanswered.remove(place));
     void handle(request, response);
   }).on("connection", () => accepted++);
 
@@ -57,7 +59,7 @@ export async function listen(
 
   async function drain(): Promise<void> {
     const deadline = Date.now() + grace();
-    for (const response of unanswered) response.shouldKeepAlive = false;
+    for (const response of unanswered.items()) response.shouldKeepAlive = false;
     // Closing the server resets connections that are still in the kernel's queue, so they are accepted first.
     for (let seen = -1, turns = 0; seen !== accepted && turns < 1000; turns++) {
       seen = accepted;

@@ -42,8 +42,14 @@ export const explainMisspellings = (found: Misspelling[]): Problems => ({
   paths: found.map(({ path }) => path),
 });
 
+function holdsLongNumber(value: unknown): boolean {
+  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return false;
+  return value instanceof LongNumber || (Array.isArray(value) ? value : Object.values(value)).some(holdsLongNumber);
+}
+
 /** Reports the integers that a decoder has kept as their digits, since no number holds them. */
 export function explainLongNumbers(whole: unknown): Problems | undefined {
+  if (!holdsLongNumber(whole)) return undefined;
   const found: Problems = { problems: [], paths: [] };
   const path: Path[number][] = [];
   function visit(value: unknown): void {
@@ -60,7 +66,7 @@ export function explainLongNumbers(whole: unknown): Problems | undefined {
     }
   }
   visit(whole);
-  return found.paths.length > 0 ? found : undefined;
+  return found;
 }
 
 export function explain(validator: Validator, whole: unknown, schema: Schema = validator.root): Problems {
