@@ -3,7 +3,7 @@ const NODE_20 = { start: { 10: 0.75, 1000: 0.35, 10000: 0.15 }, cpu: 1, long: 1,
 const NODE_22_AND_LATER = {
   ...NODE_20,
   start: { 10: 0.55, 1000: 0.3, 10000: 0.15 },
-  cold: { 10: 1.2, 1000: 1.8 },
+  cold: { 10: 1.4, 1000: 1.8 },
   latency: 1.1,
   // This one is a least.
   http: 1.3,

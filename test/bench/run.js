@@ -13,7 +13,10 @@ import { benchStdio } from "./stdio.js";
 
 // The method is in docs/performance.md. The benchmark reads /proc, so it needs Linux.
 
-const ROWS = ["start", "cold", "cpu", "long", "latency", "memory", "http", "steps", "edit"];
+const STDIO_ROWS = ["start", "cold", "cpu", "long", "latency", "memory"];
+/** These have projects of their own, so they run once, whatever the sizes. */
+const OWN_PROJECTS = { steps: benchComposition, edit: benchEdit, sql: benchSql };
+const ROWS = [...STDIO_ROWS, "http", ...Object.keys(OWN_PROJECTS)];
 const ERAS = { 2025: "2025-11-25", 2026: "2026-07-28" };
 
 /** What a size gets where no flag says otherwise. A start with 10,000 tools takes the SDKs seconds, so it gets less. */
@@ -33,7 +36,7 @@ const oneOf = (choices) => (text) => {
 const listOf = (parse) => (text) => text.split(",").map(parse);
 
 const flags = new Command("npm run bench --")
-  .option("--only <rows>", `some of ${ROWS}, or sql`, listOf(oneOf([...ROWS, "sql"])))
+  .option("--only <rows>", `some of ${ROWS}`, listOf(oneOf(ROWS)))
   .option("--tools <sizes>", "the numbers of tools", listOf(atLeast(10)), [10, 1000, 10_000])
   .option("--era <years>", "the protocol eras over stdio", listOf(oneOf(Object.keys(ERAS))), Object.keys(ERAS))
   .option("--starts <n>", "starts of each server, with and without a cache", atLeast(1))
@@ -59,14 +62,13 @@ for (const count of flags.tools) {
   const began = performance.now();
   execFileSync(process.execPath, [TOOLSHEET, "codegen", "--root", root], { env });
   console.log(`\ncodegen with no cache, ${size}: ${((performance.now() - began) / 1000).toFixed(1)} s`);
-  for (const era of only.some((row) => !["http", "steps", "edit", "sql"].includes(row)) ? flags.era : [])
+  for (const era of only.some((row) => STDIO_ROWS.includes(row)) ? flags.era : [])
     misses.push(...report(`stdio, ${ERAS[era]}, ${size}`, await benchStdio({ ...settings, era }), count));
   if (only.includes("http")) misses.push(...report(`HTTP, ${ERAS[2026]}, ${size}`, await benchHttp(settings), count));
-  // These rows have a project of their own, so they run once.
-  if (only.includes("steps") && count === flags.tools[0]) misses.push(...(await benchComposition(settings)));
-  if (only.includes("edit") && count === flags.tools[0]) misses.push(...(await benchEdit(settings)));
-  // This installs a large program, so it runs only when it is asked for.
-  if (only.includes("sql") && count === flags.tools[0]) misses.push(...(await benchSql(settings)));
+}
+for (const [row, bench] of Object.entries(OWN_PROJECTS)) {
+  const settings = { ...defaultsFor(10), ...flags, root: join(scratch, row), env };
+  if (settings.only.includes(row)) misses.push(...(await bench(settings)));
 }
 console.log(["", ...misses, `${misses.length} targets missed, in ${process.uptime().toFixed(0)} s`].join("\n"));
 process.exitCode = misses.length > 0 ? 1 : 0;

@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { cpSync, readFileSync } from "node:fs";
+import { cpSync, readFileSync, rmSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { expect, test } from "vitest";
@@ -216,6 +216,14 @@ browserTest("starts broken, recovers, writes types and stubs once, and keeps the
   write(server.root, { "manifest/b.yaml": "tools: {}" });
   await alert().toBe("");
   expect(server.stderr.match(/wrote \S+/g)).toEqual(["wrote handlers/manifest.gen.ts", "wrote handlers/fresh.ts"]);
+
+  // A save of code alone skips codegen, but a deleted handler must not.
+  const reloads = () => server.stderr.match(/reloaded/g).length;
+  const before = reloads();
+  write(server.root, { "handlers/fresh.ts": "export default () => 'edited';" });
+  await expect.poll(reloads).toBeGreaterThan(before);
+  rmSync(join(server.root, "handlers/fresh.ts"));
+  await expect.poll(() => server.stderr.match(/wrote handlers.fresh.ts/g)).toHaveLength(2);
 });
 
 browserTest("shows internal tools, steps and policy, and copies nested answers as a test", async () => {
