@@ -29,13 +29,14 @@ export function install(root, packages = []) {
   link(join(CHECKOUT, "node_modules"), join(modules, "toolsheet/node_modules"));
   link("../toolsheet/dist/toolsheet.js", join(modules, ".bin/toolsheet"));
   for (const name of packages) link(join(CHECKOUT, "node_modules", name), join(modules, name));
+  if (packages.includes("typescript")) link("../typescript/bin/tsc", join(modules, ".bin/tsc"));
   if (packages.includes("vitest")) link("../vitest/vitest.mjs", join(modules, ".bin/vitest"));
   return root;
 }
 
-/** The packages that the page's `npm install` lines name. */
+/** The packages that the page's `npm install` commands name. */
 export const packagesIn = (page) =>
-  [...page.matchAll(/^npm install (?:--save-dev )?(.+)$/gm)].flatMap(([, names]) =>
+  [...page.matchAll(/(?:^|Run `)npm install (?:--save-dev )?([^`\n]+)/gm)].flatMap(([, names]) =>
     names.split(" ").map((name) => name.replace(/(?<=.)@.*/, "")),
   );
 
@@ -59,6 +60,22 @@ export async function run(cwd, script, env = offlineEnv()) {
   const { status, stdout, stderr } = await exec("sh", ["-ec", script], { cwd, env });
   expect(status, `${script}\n${stdout}${stderr}`).toBe(0);
   return stdout;
+}
+
+/**
+ * Runs the commands of a `console` block, and gives their exit statuses. Each must print what the block shows, where
+ * `…` stands for any text.
+ */
+export async function replay(cwd, block, env = offlineEnv()) {
+  const statuses = [];
+  for (const step of block.split(/^\$ /m).slice(1)) {
+    const [, command, shown] = /^(.*?[^\\])\n(.*)/s.exec(step);
+    const { status, stdout } = await exec("sh", ["-c", `exec 2>&1; ${command}`], { cwd, env });
+    const parts = shown.split("…").map((part) => part.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+    expect(stdout, command).toMatch(new RegExp(`^${parts.join(".*")}$`, "s"));
+    statuses.push(status);
+  }
+  return statuses;
 }
 
 const CONFINE = `
