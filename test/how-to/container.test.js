@@ -10,7 +10,7 @@ import { project, write } from "../support/project.js";
 import { confined, confinedTest, install, recipe, run, starter } from "./recipe.js";
 
 const test = confinedTest();
-const { files, scripts } = recipe("container");
+const { page, files, scripts } = recipe("container");
 const PROBE = fileURLToPath(new URL("cache-probe.cjs", import.meta.url));
 const TEAM_KEY = "a-key-for-the-whole-team";
 
@@ -36,7 +36,7 @@ const OTHER_FILES = {
 /** Carries out the Dockerfile in a folder that stands for the image's file system. */
 async function build() {
   const context = write(await starter(), { ...files, ...OTHER_FILES });
-  const ignored = files[".dockerignore"].trim().split("\n");
+  const ignored = /List (.*) in `\.dockerignore`/.exec(page)[1].match(/(?<=`)[\w.]+(?=`)/g);
   const folder = project();
   const env = { PATH: process.env.PATH, HOME: join(folder, "home/node"), TMPDIR: join(folder, "tmp") };
   const image = { folder, env };

@@ -8,18 +8,37 @@ import stripJsonComments from "strip-json-comments";
 import { WebSocket } from "undici";
 import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { LEGACY, officialClient, textOf } from "../support/clients.js";
-import { blocksOf } from "../support/docs.js";
 import { baseEnv, project } from "../support/project.js";
 import { install, recipe } from "./recipe.js";
 
-const { page, files, scripts } = recipe("debugger");
+const { files, scripts } = recipe("debugger");
 const HANDLER = "handlers/total.ts";
-const MARKED_LINE = files[HANDLER].split("\n").findIndex((line) => line.includes("breakpoint"));
+const TOOL = {
+  "manifest/total.yaml": {
+    tools: {
+      total: {
+        input: { required: ["prices"], properties: { prices: { type: "array", items: { type: "number" } } } },
+        handler: HANDLER,
+        tests: { "adds the tax": { input: { prices: [10, 30] }, expect: "50.00" } },
+      },
+    },
+  },
+  [HANDLER]: `import type { Tool } from "./manifest.gen.js";
+
+    const TAX = 0.25;
+
+    const total: Tool<"total"> = ({ prices }) => {
+      const net = prices.reduce((sum, price) => sum + price, 0);
+      return (net * (1 + TAX)).toFixed(2); // The breakpoint
+    };
+    export default total;`,
+};
+const MARKED_LINE = TOOL[HANDLER].split("\n").findIndex((line) => line.includes("breakpoint"));
 const FREE_PORT = "--inspect-port=0";
 
 let root;
 beforeAll(() => {
-  root = install(project(files));
+  root = install(project(TOOL));
 });
 
 /** Connects to the inspector that a process announces on stderr. */
@@ -97,7 +116,10 @@ test.each([
 });
 
 test.each(["--inspect", "SIGUSR1"])("a server that a client launched stops in the handler, with %s", async (way) => {
-  const { args } = JSON.parse(blocksOf(page, "json")[0].replaceAll("/absolute/path/to/hello", root));
+  const [, ...args] = scripts[1]
+    .trim()
+    .split(" ")
+    .map((word) => word.replace("/srv/hello", root));
   const transport = new StdioClientTransport({
     command: process.execPath,
     args: [FREE_PORT, ...args.filter((arg) => arg !== "--inspect" || way === arg)],

@@ -49,7 +49,7 @@ test("the server answers alike after each step", async () => {
 
   edit(...moveFirst);
   write(root, handlers);
-  expect(await run(root, scripts[1])).toMatch(/"total": ?6/);
+  await run(root, /run `(npx .*?)` for its types/.exec(page)[1]);
   await run(root, "node node_modules/typescript/bin/tsc");
   await expectSame();
 

@@ -8,7 +8,9 @@ import { baseEnv, project, toolsheet, tsc, write } from "../support/project.js";
 import { install, recipe, run } from "./recipe.js";
 
 const { page, files, scripts } = recipe("include");
-const [pack, installPackage, useIt] = scripts;
+const [pack, inDesk] = scripts;
+const [, installPackage] = inDesk.split("\n");
+const useIt = inDesk.replace(installPackage, "");
 
 const stamps = (folder) =>
   readdirSync(folder, { recursive: true }).map((path) => [path, statSync(join(folder, path)).mtimeMs]);
@@ -38,7 +40,7 @@ test("a package made by npm pack is included by two projects, typed, tested and 
   const [desk, bot] = [join(top, "desk"), join(top, "bot")];
   install(join(top, "git-tools"));
   await run(top, pack);
-  for (const name of ["desk", "bot"]) await run(top, installPackage.replace("cd desk", `cd ${name}`));
+  for (const name of ["desk", "bot"]) await run(join(top, name), installPackage);
   rmSync(join(top, "git-tools"), { recursive: true });
 
   const installed = join(desk, "node_modules/@acme/git-tools");

@@ -12,6 +12,7 @@ const ENDPOINT = "https://hello.example.com/mcp";
 
 const OTHER_FILES = {
   "package.json": '{ "type": "module" }',
+  "manifest/auth.yaml": recipe("container").files["manifest/auth.yaml"],
   "manifest/tools.yaml": {
     tools: {
       greet: { input: { properties: { name: { type: "string" } } }, handler: "handlers/greet.ts" },

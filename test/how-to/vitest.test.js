@@ -9,7 +9,10 @@ const { page, files, scripts } = recipe("vitest");
 /** What the page says under "What needs care". */
 const CARE = {
   ".env": "REGION=saved",
-  "manifest/care.yaml": { env: { REGION: {} }, tools: { care: { handler: "handlers/care.js", rateLimit: "1/h" } } },
+  "manifest/care.yaml": {
+    env: { REGION: { optional: true } },
+    tools: { care: { handler: "handlers/care.js", rateLimit: "1/h" } },
+  },
   "handlers/word.js": 'export const word = "real";',
   "handlers/care.js": `
     import { word } from "./word.js";
@@ -24,6 +27,7 @@ const CARE = {
       for (const project of [await loadProject({ env: {} }), await loadProject({ env: {} })]) {
         expect((await project.callTool("care")).content[0].text).toBe("real stubbed saved");
         expect(await project.callTool("care")).toMatchObject({ isError: true });
+        await expect(project.callTool("refund", { amount: 20 }, { user: { sub: "bob" } })).rejects.toThrow("refunds");
         await project.close();
       }
     });`,
@@ -37,7 +41,7 @@ test("the page's tests pass, and their types check", async () => {
     ...CARE,
     "vitest.config.js": "export default { test: { testTimeout: 0, hookTimeout: 0 } };",
   });
-  expect(await run(root, scripts[0].replace(/^npm install.*/, ""))).toMatch(/Tests +8 passed \(8\)/);
+  expect(await run(root, scripts[0].replace(/^npm install.*/, ""))).toMatch(/Tests +6 passed \(6\)/);
 
   const tsconfig = JSON.parse(readFileSync(join(root, "tsconfig.json"), "utf8"));
   write(root, { "tsconfig.json": JSON.stringify({ ...tsconfig, include: [...tsconfig.include, "test/*.ts"] }) });
