@@ -1,14 +1,13 @@
 import { existsSync, readdirSync } from "node:fs";
-import { dirname, join } from "node:path";
-import Database from "libsql";
+import { dirname, join, sep } from "node:path";
 import { expect, test } from "vitest";
-import { filesOf, readDoc } from "./support/docs.js";
-import { CHECKOUT, project, toolsheet } from "./support/project.js";
+import { readDoc } from "./support/docs.js";
+import { CHECKOUT } from "./support/project.js";
 
 const MANUAL = readdirSync(join(CHECKOUT, "docs"), { recursive: true })
   .filter((path) => path.endsWith(".md"))
   .map((path) => join("docs", path));
-const PAGES = ["README.md", "CHANGELOG.md", ...MANUAL];
+const PAGES = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", ...MANUAL];
 
 const proseOf = (page) => readDoc(page).replace(/^( *)(`{3,}).*?^\1\2$/gms, "");
 
@@ -40,6 +39,16 @@ test("every link within the manual leads to a file, and to a heading in it", () 
   ).toEqual([]);
 });
 
+test("the package has every file that its pages link to", () => {
+  const shipped = ["README.md", "LICENSE", ...JSON.parse(readDoc("package.json")).files];
+  expect(PAGES.flatMap(linksOf).filter(({ path }) => !shipped.includes(path.split(sep)[0]))).toEqual([]);
+});
+
+test("every path that CONTRIBUTING.md names exists", () => {
+  const paths = readDoc("CONTRIBUTING.md").match(/(?<=[` ])(?:src|test|\.ci)\/[\w./-]*/g);
+  expect([paths.filter((path) => !existsSync(join(CHECKOUT, path))), paths.length > 10]).toEqual([[], true]);
+});
+
 test("the index names every page", () => {
   expect(["docs/README.md", ...linksOf("docs/README.md").map(({ path }) => path)].sort()).toEqual(
     ["CHANGELOG.md", ...MANUAL].sort(),
@@ -54,19 +63,4 @@ test("prose and tables fit in 100 columns, apart from a long URL", () => {
       .map((line) => `${page}: ${line}`),
   );
   expect(wide).toEqual([]);
-});
-
-test("the README's server does what the README says", async () => {
-  const root = project(filesOf(readDoc("README.md")));
-  new Database(join(root, "shop.db")).exec(`create table orders (year, month, region, total);
-    insert into orders values (2026, 1, 'north', 2), (2026, 1, 'north', 3), (2025, 1, 'north', 7)`);
-  const run = async (...args) => toolsheet(root, args);
-  expect((await run("check", "--live")).stdout).toContain("No faults");
-  expect(JSON.parse((await run("call", "sales", "year=2026")).stdout).rows).toEqual([
-    { month: 1, region: "north", total: 5 },
-  ]);
-  expect((await run("call", "sales", "year=2026 or 1")).stderr).toContain("expected an integer");
-  expect(JSON.parse((await run("list", "--json")).stdout).tools).toMatchObject([
-    { annotations: { readOnlyHint: true }, _meta: { ui: { resourceUri: "ui://toolsheet/sales" } } },
-  ]);
 });

@@ -17,7 +17,7 @@ function packSelf(description: Dict): Uint8Array {
   const inFolder = (folder: string) =>
     readdirSync(join(home, folder), { recursive: true, encoding: "utf8" }).map((path) => join(home, folder, path));
   const files = [
-    ...["LICENSE", "README.md", "CHANGELOG.md"].map((name) => join(home, name)),
+    ...["LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md"].map((name) => join(home, name)),
     ...["dist", "docs"].flatMap(inFolder),
   ]
     .filter((file) => statSync(file).isFile())

@@ -26,6 +26,8 @@ beforeAll(async () => {
 test("every path that the guides name is in the project, or in the toolsheet that it installs", async () => {
   const archive = readFileSync(join(root, "vendor", readdirSync(join(root, "vendor"))[0]));
   const installed = (await parseTarGzip(archive)).map(({ name }) => name.replace("package", "node_modules/toolsheet"));
+  for (const name of JSON.parse(readDoc("package.json")).files)
+    expect(installed.join("\n")).toContain(`node_modules/toolsheet/${name}`);
   const paths = spans()
     .filter((span) => /\/|\.md$/.test(span))
     .map((path) => (path.includes("/") ? path : `node_modules/toolsheet/docs/${path}`));
