@@ -3,11 +3,11 @@ import { delimiter, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import { expect, onTestFinished, test } from "vitest";
-import { MODERN, officialClient, textOf } from "../support/clients.js";
+import { MODERN, officialClient } from "../support/clients.js";
 import { readDoc } from "../support/docs.js";
 import { needs } from "../support/needs.js";
 import { browserTest, startDev, visit } from "../support/playground.js";
-import { baseEnv, CHECKOUT, exec, npmEnv, project } from "../support/project.js";
+import { baseEnv, CHECKOUT, exec, npmEnv, project, write } from "../support/project.js";
 import { Reader, stepsOf } from "../support/reader.js";
 import { findProgram, mockServer } from "../support/servers.js";
 
@@ -74,12 +74,30 @@ async function expectClientToWork({ env }) {
   await client.connect(new StdioClientTransport({ ...config.mcpServers.expenses, env: baseEnv(), cwd: "/" }));
 
   const { tools } = await client.listTools();
-  expect(tools.map(({ name }) => name)).toEqual(["add_expense", "spending_by_month", "split_bill"]);
+  expect(tools.map(({ name }) => name)).toEqual(["add_expense", "split_month", "spending_by_month", "split_bill"]);
   await client.callTool({ name: "add_expense", arguments: { day: "2026-04-02", category: "food", amount: 32 } });
   const report = await client.callTool({ name: "spending_by_month", arguments: {} });
-  expect(textOf(report)).toMatch(/2026-02,travel,45.5\s+2026-04,food,32\s*$/);
-  const { contents } = await client.readResource({ uri: tools[1]._meta.ui.resourceUri });
+  // The expense of March, which a test recorded, is not there.
+  expect(report.structuredContent.rows.slice(-2)).toEqual([
+    { month: "2026-02", category: "food", total: 185 },
+    { month: "2026-04", category: "food", total: 32 },
+  ]);
+  expect(Object.keys(tools[2].outputSchema.properties.rows.items.properties)).toEqual(["month", "category", "total"]);
+  const { contents } = await client.readResource({ uri: tools[2]._meta.ui.resourceUri });
   expect(contents).toMatchObject([{ mimeType: VIEW_TYPE, text: expect.stringContaining('"series":"category"') }]);
+}
+
+/** Makes the two slips that the page says `tsc` would refuse, in a copy of the handler. */
+async function expectTypedRows({ cwd, env }) {
+  const handler = readFileSync(join(cwd, "handlers/month.ts"), "utf8");
+  const slips = {
+    "handlers/misspelt.ts": handler.replace("row.total", "row.totl"),
+    "handlers/unconverted.ts": handler.replace("Number(row.total)", "row.total"),
+  };
+  write(cwd, slips);
+  const { stdout } = await exec("npx", ["tsc"], { cwd, env });
+  for (const path of Object.keys(slips)) rmSync(join(cwd, path));
+  expect(stdout).toMatch(/misspelt.ts.*'totl' does not exist.*unconverted.ts/s);
 }
 
 async function expectWholePackage({ cwd, env }) {
@@ -109,6 +127,7 @@ test(
   "the tutorial works as written from a packed tarball",
   async () => {
     const reader = await fromTarball();
+    await expectTypedRows(reader);
     await expectClientToWork(reader);
     await expectWholePackage(reader);
   },
