@@ -14,7 +14,8 @@ npx toolsheet install claude-desktop # registers the server; --help lists the ot
 \`\`\`
 
 To add a tool, declare it in a YAML file in \`manifest/\`, then run \`npm run codegen\` and \`npm test\`.
-The values of secrets go in \`.env\`, which git ignores.
+\`npx toolsheet import sql URL\` writes the tools for a database, and \`import openapi FILE\` those for
+an API. The values of secrets go in \`.env\`, which git ignores.
 
 [AGENTS.md](AGENTS.md) shows the main keys, for a coding agent or for you. The whole manual is in
 \`node_modules/toolsheet/docs/\`. Commit \`vendor/\`, since toolsheet is installed from there.
@@ -29,7 +30,8 @@ toolsheet serves them. Write no server code, and do not install an MCP SDK.
 
 1. Edit or add a file in \`manifest/\`, and give each entry \`tests\`.
 2. Run \`npx toolsheet codegen\`. It writes the types in \`handlers/manifest.gen.ts\`, which you never
-   edit, and a stub for each handler that is missing.
+   edit, and a stub for each handler that is missing. After a change to SQL, add \`--live\` if you
+   can reach the database. That has it describe each statement, and runs none.
 3. Run \`npx toolsheet check --json\`. It prints \`{ ok, diagnostics }\`, and each diagnostic has a
    \`file\`, a \`line\`, a \`message\` and a \`hint\` that says how to fix it.
 4. Run \`npx toolsheet test --json\`. It prints \`{ passed, failed, results }\`, and each result lists
@@ -37,6 +39,9 @@ toolsheet serves them. Write no server code, and do not install an MCP SDK.
 5. Try a call with \`npx toolsheet call greet name=Ada\`, and finish with \`npm test\`.
 
 Run \`npm install\` first. Do not run \`serve\` or \`dev\` to check your work: they wait until stopped.
+
+For a database or an API that exists, start from \`npx toolsheet import sql URL\` or
+\`npx toolsheet import openapi FILE\`, and keep only the tools that are needed.
 
 ## The keys
 
@@ -74,10 +79,15 @@ tools:
         expect: { plan: pro } # A subset of the value.
 \`\`\`
 
-A statement that writes needs \`write: true\`. In a test, a read with no \`reply\` or \`replies\` really
-runs, and SQL writes are undone. Any other write fails the test before it is sent, so give it a
-reply. \`npx toolsheet test --record\` writes the replies of reads for you. Never use \`--live\` or
-\`live: true\` unless the person asks, since they really send writes.
+In a test, a read with no \`reply\` or \`replies\` really runs, and SQL writes are undone. Any other
+write fails the test before it is sent, so give it a reply. \`npx toolsheet test --record\` writes the
+replies of reads for you. Never use \`test --live\` or \`live: true\` unless the person asks, since they
+really send writes.
+
+A statement that writes needs \`write: true\`. Once a statement is described, \`output: infer\` gives
+its tool a schema, and \`check\` finds a misspelt column. A long result is cut, and with
+\`cursor: true\`, which this project has under \`server\`, a caller can read on. So give a list an
+\`order by\`, and give an API's list \`pages\`.
 
 \`\`\`yaml
 # manifest/tickets.yaml
@@ -104,6 +114,8 @@ tools:
 \`\`\`
 
 A handler gets input that is already validated. Throw a \`ToolError\` for what the model should read.
+Its second argument has the typed \`sources\`, and \`call\` for other tools. Use those and not a client
+of your own, so that credentials, limits and a test's replies apply.
 
 \`\`\`yaml
 # manifest/misc.yaml
@@ -143,13 +155,15 @@ export default divide;
 The manual for the installed version is in \`node_modules/toolsheet/docs/\`. Read the page before you
 use a key that is not shown here. \`node_modules/toolsheet/dist/manifest.schema.json\` lists them all.
 
-- \`manifest.md\` and \`schemas.md\`: entries, variables, references and shared schemas.
+- \`manifest.md\` and \`schemas.md\`: entries, variables, references, \`include\` and shared schemas.
 - \`bindings.md\`, \`http.md\`, \`sql.md\` and \`steps.md\`: each binding's keys.
 - \`sqlite.md\`, \`postgresql.md\`, \`mysql.md\` and \`duckdb.md\`: each database, and CSV files.
-- \`values.md\`: cut lists, masked values, bytes and long numbers.
-- \`handlers.md\`: a handler's context, setup and errors.
+- \`import.md\` and \`types.md\`: tools and types from a database or an API's document.
+- \`values.md\`: cut lists, cursors, masked values, bytes and long numbers.
+- \`handlers.md\` and \`errors.md\`: a handler's context and setup, and what a caller is told.
 - \`testing.md\` and \`diagnostics.md\`: what a test can assert, and what \`check\` reports.
 - \`policy.md\`, \`sign-in.md\` and \`security.md\`: \`scopes\`, \`mask\`, \`rateLimit\`, \`auth\` and limits.
+- \`login.md\`: calling an API as the person who runs the server.
 - \`views.md\` and \`folders.md\`: tables, charts, served folders and skills.
 - \`cli.md\`: every command and flag.
 `;
