@@ -122,7 +122,24 @@ describe("text", () => {
     const shown = (row) => row.map((value) => (typeof value === "string" ? `'${value}'` : String(value)));
     expect(rows.map((row) => shown(columns.map((name) => row[name])))).toEqual(expected.map(shown));
     expect(columns[0]).toBe(statement.columns()[0].name);
+    // A read's rows leave SQLite by another way.
+    if (/^[; ]*(select|values|with recursive)/.test(text))
+      expect(await database.run(queryOf(text, [], false), signal)).toEqual({ rows, columns, truncated: false });
   });
+});
+
+test.each([100, 101, 1500])("a row can have %i columns", async (count) => {
+  const { read } = open();
+  const numbers = [...Array(count).keys()];
+  const rows = await read(`select ${numbers.map((n) => `${n} as c${n}`)}`);
+  expect(rows).toEqual([Object.fromEntries(numbers.map((n) => [`c${n}`, n]))]);
+});
+
+test("a caller's own statement cannot add to the rows of another", async () => {
+  const { read, database } = open();
+  await read("select 1 as a");
+  const { rows } = await database.runAdHoc(queryOf("select toolsheet_row(2) as a", []), signal);
+  expect([rows, await read("select 1 as a")]).toEqual([[{ a: 1 }], [{ a: 1 }]]);
 });
 
 test("a transaction sees nothing of an earlier caller's inserts", async () => {
@@ -203,6 +220,23 @@ describe("a query that has run before", () => {
     await expect(read(text)).rejects.toThrow("malformed JSON");
     direct.exec("delete from t where a = '{'");
     expect(await read(text)).toEqual([{ a: "3" }, { a: "2" }]);
+  });
+
+  test("fails at text that is not UTF-8, and holds no lock or error afterwards", async () => {
+    const { direct, read } = open("create table t (a); insert into t values ('a'), (cast(x'e9' as text)), ('c')");
+    await expect(read("select a from t")).rejects.toThrow("not UTF-8");
+    direct.exec("delete from t where rowid = 2");
+    expect(await read("select a from t")).toEqual([{ a: "a" }, { a: "c" }]);
+  });
+
+  test("outlasts a file that is replaced again and again", async () => {
+    const { read, file } = open(TABLE);
+    for (let n = 0; n < 20; n++) {
+      renameSync(fileWith(`create table t (a); insert into t values (${n})`).file, file);
+      // The rows make garbage enough for the closed connections to be collected.
+      const rows = await read(`${COUNTING} select a from n cross join t limit 10000`);
+      expect([rows.length, rows[0].a]).toEqual([10_000, n]);
+    }
   });
 
   test("is still right after more queries than are kept", async () => {

@@ -30,7 +30,10 @@ function splitAtEnding(tokens: Lexeme[]): [Lexeme[], Lexeme[]] {
   return index < 0 ? [tokens, []] : [tokens.slice(0, index), tokens.slice(index)];
 }
 
-function encodedQuery(text: string, tokens: Lexeme[], columns: string[]): string {
+/** Makes a query from the expressions of a row's values, and the table that they are taken from. */
+type Select = (values: string[], from: string) => string;
+
+function encodedQuery(text: string, tokens: Lexeme[], columns: string[], select: Select): string {
   const names = columns.map((_, index) => `c${index}`);
   const [body, ending] = splitAtEnding(tokens).map((part) => textOf(text, part));
   // A subquery's column takes its first arm's type, so a `real` would round another arm's integer. An arm of text
@@ -38,8 +41,9 @@ function encodedQuery(text: string, tokens: Lexeme[], columns: string[]): string
   const isCompound = indexOf(tokens, /^(union|intersect|except)$/i) >= 0;
   const untyped = isCompound ? `union all select ${names.map(() => "''")} where 0` : "";
   // The empty arm names the columns. `offset` keeps SQLite from merging the queries, and so computing a column twice.
-  return `select ${names.map(encoded)} from (select ${names.map((name) => `null as ${name}`)} where 0
+  const from = `(select ${names.map((name) => `null as ${name}`)} where 0
     union all select * from (${body} ${untyped} ${ending}) limit -1 offset 0)`;
+  return select(names.map(encoded), from);
 }
 
 function withoutAlias(item: Lexeme[], column: string): Lexeme[] {
@@ -62,10 +66,12 @@ function encodedReturning(text: string, tokens: Lexeme[], columns: string[]): st
 }
 
 /** The same statement, with each text in its rows as JSON. A pragma or an `explain` has no such form. */
-export function withEncodedText(text: string, columns: string[]): string | undefined {
+export function withEncodedText(text: string, columns: string[], select: Select): string | undefined {
   const tokens = outerTokens(text);
   if (/^(pragma|explain)$/i.test(tokens[0]?.text ?? "")) return undefined;
   const returning = indexOf(tokens, /^returning$/i);
   if (returning >= 0) return encodedReturning(text, tokens.slice(returning + 1), columns);
-  return /^(select|with|values)$/i.test(tokens[0]?.text ?? "") ? encodedQuery(text, tokens, columns) : undefined;
+  return /^(select|with|values)$/i.test(tokens[0]?.text ?? "")
+    ? encodedQuery(text, tokens, columns, select)
+    : undefined;
 }

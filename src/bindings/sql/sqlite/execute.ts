@@ -9,6 +9,7 @@ import { type Filled, joinPieces } from "../statement.js";
 import { textParameter, withEncodedText } from "./exact-text.js";
 import type { Connection } from "./library.js";
 import type { QueryCache } from "./query-cache.js";
+import { MAX_COLUMNS, passingQuery, passRows } from "./row-function.js";
 import { withBackticks } from "./tokens.js";
 import { fromColumn } from "./values.js";
 
@@ -49,14 +50,19 @@ function check(database: Connection, text: string) {
   return statement;
 }
 
-function compile(database: Connection, text: string) {
+function compile(database: Connection, text: string, hasRowFunction: boolean) {
   const statement = check(database, text);
   const columns = statement.columns().map(({ name }) => name);
-  const encoded = columns.length > 0 ? withEncodedText(text, columns) : undefined;
+  let isPassing = false;
+  const select = (values: string[], from: string) => {
+    isPassing = hasRowFunction && values.length <= MAX_COLUMNS;
+    return isPassing ? passingQuery(values, from) : `select ${values} from ${from}`;
+  };
+  const encoded = columns.length > 0 ? withEncodedText(text, columns, select) : undefined;
   const running = encoded ? database.prepare(encoded) : statement;
   running.setReadBigInts(true);
   running.setReturnArrays(true);
-  return { running, columns, isEncoded: encoded !== undefined };
+  return { running, columns, isEncoded: encoded !== undefined, isPassing };
 }
 
 export type Compiled = ReturnType<typeof compile>;
@@ -67,10 +73,10 @@ const isShort = (value: unknown) =>
 
 export function execute(database: Connection, query: Query, cache?: QueryCache<Compiled>): Rows {
   const { text, parameters } = bind(query);
-  const make = () => compile(database, text);
+  const make = () => compile(database, text, cache !== undefined);
   const isKept = cache && isShort(text) && parameters.every(isShort);
   // The count is in the key, since a placeholder that is given no value would still have the last caller's.
-  const { running, columns, isEncoded } = isKept ? cache.get(`${parameters.length} ${text}`, make) : make();
+  const { running, columns, isEncoded, isPassing } = isKept ? cache.get(`${parameters.length} ${text}`, make) : make();
   const collector = new RowCollector(query);
   function valuesOf(row: unknown[]): unknown[] {
     try {
@@ -80,6 +86,10 @@ export function execute(database: Connection, query: Query, cache?: QueryCache<C
       if (query.write && !database.isTransaction) database.exec("begin; rollback");
       throw error;
     }
+  }
+  if (isPassing) {
+    passRows(running, parameters, (row) => collector.add(columns, valuesOf(row)));
+    return collector.result;
   }
   const rows: IterableIterator<unknown[]> = running.iterate(...parameters);
   try {

@@ -2,6 +2,7 @@
 // has a number of its own. One that writes can roll a change back, and then give the same number to another.
 
 import type { Connection } from "./library.js";
+import { addRowFunction } from "./row-function.js";
 
 const MAX_QUERIES = 100;
 
@@ -11,6 +12,7 @@ export class QueryCache<Compiled> {
   #version: unknown;
 
   constructor(database: Connection) {
+    addRowFunction(database);
     this.#readVersion = database.prepare("pragma schema_version");
     this.#readVersion.setReturnArrays(true);
   }
