@@ -10,7 +10,7 @@ import {
   referencesOf,
   type Scope,
 } from "../manifest/template.js";
-import { type Dict, toList, unique } from "../util/json.js";
+import { type Dict, mapValues, toList, unique } from "../util/json.js";
 import { asText } from "../util/text.js";
 import { forAuthor, say, serverFault } from "../util/words.js";
 import type { Requester } from "./call.js";
@@ -77,6 +77,17 @@ function absent(references: Reference[], { via }: Requester): Fault {
   );
   const fix = header ? forHeader : forClaim;
   return new Fault(say`This call needs ${unique(needs).join(" or ")}, and came without it. ${fix}`);
+}
+
+export const isAuthorization = (name: string) => name.toLowerCase() === "authorization";
+
+/**
+ * The headers of a source that also has a login. That stands in for a missing Authorization, but never over HTTP, where
+ * a caller who forgot their header would act as the person who logged in.
+ */
+export function besideLogin(templates: Dict<string[]>, { headers }: Requester): Dict<string[]> {
+  if (headers?.isOverHttp) return templates;
+  return mapValues(templates, (choices, name) => (isAuthorization(name) ? [...choices, ""] : choices));
 }
 
 /** Takes the first of each header's alternatives that is complete, and throws if none is. An empty one sends nothing. */

@@ -70,5 +70,8 @@ export function whyNotShared(manifest: Manifest, env: Env): string | undefined {
   const despiteOnly = manifest.spareSources?.includes(source)
     ? " `only` leaves out the tools that name this source, but included code can still reach it. So you can also leave out that project's entries that have a handler or middleware."
     : "";
-  return `The source "${source}" acts as the one person who logged in, so every caller would act as that person. Serve it over stdio, or on loopback with no \`auth\`, --allow-host or --allow-origin. For a shared server, use \`grant: exchange\` or the server's own credentials.${despiteOnly}`;
+  const shared = manifest.sourceTraits[source]?.callerHeaders
+    ? "To share it with each caller's own header, switch the login off: give its `clientId` an optional variable, and leave that unset."
+    : "For a shared server, use `grant: exchange`, each caller's own header or the server's own credentials.";
+  return `The source "${source}" acts as the one person who logged in, so every caller would act as that person. Serve it over stdio, or on loopback with no \`auth\`, --allow-host or --allow-origin. ${shared}${despiteOnly}`;
 }

@@ -17,7 +17,12 @@ export class RequestHeaders {
   readonly #signIn?: string;
 
   /** `signIn` is the token or key that the request came with. */
-  constructor(values: [name: string, value: string][], signIn?: string) {
+  constructor(
+    values: [name: string, value: string][],
+    signIn?: string,
+    /** Set if they came over HTTP, and so from somebody who need not be the person who runs the server. */
+    readonly isOverHttp = false,
+  ) {
     const given = values.map(([name, value]) => [name.toLowerCase(), value.trim()] as const);
     this.#values = new Map(given.filter(([, value]) => value !== ""));
     this.#signIn = signIn;
@@ -30,6 +35,7 @@ export class RequestHeaders {
     return new RequestHeaders(
       names.map((name) => [name, headers.get(name) ?? ""]),
       signIn || undefined,
+      true,
     );
   }
 

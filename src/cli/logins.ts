@@ -6,7 +6,7 @@ import { placeOfSource } from "../app/project-view.js";
 import { Redactor } from "../app/redact.js";
 import { Sources } from "../app/sources.js";
 import { bindings } from "../bindings/index.js";
-import { lookUp, nameOf, referencesIn } from "../manifest/template.js";
+import { isCallers, lookUp, nameOf, referencesIn } from "../manifest/template.js";
 import { findProject, inspectProject, validManifest } from "../node/project.js";
 import { messageOf, UsageError, UserError } from "../util/errors.js";
 import { mapValues, own, unique } from "../util/json.js";
@@ -43,7 +43,7 @@ export async function forEachLogin(
   async function outcomeOf(source: string): Promise<Outcome> {
     const { login: settings, credentials } = own(sourceTraits, source) ?? {};
     const unsetIn = (data: unknown) => referencesIn(data).filter((item) => lookUp(item, scope) === undefined);
-    const required = unsetIn(credentials).filter((item) => !manifest.env[nameOf(item)]?.optional);
+    const required = unsetIn(credentials).filter((item) => !isCallers(item) && !manifest.env[nameOf(item)]?.optional);
     const unset = unique([...unsetIn(settings), ...required].map(nameOf));
     const login = unset.length === 0 && (await sources.open(source)).login;
     if (login) return use(login, source);

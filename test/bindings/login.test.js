@@ -353,6 +353,59 @@ test("a bundle names its own command, and logs in and out", async () => {
   expect([status, ada.files()]).toEqual([0, []]);
 });
 
+test("beside a caller's own header, a login serves only the person who runs the server", async () => {
+  const issuer = await startLoginIssuer();
+  const upstream = await httpForTest(project({ "manifest/a.yaml": { tools: { hi: { text: "hello" } } } }));
+  const seen = new Set();
+  // As Gitea does, it takes a personal token or an OAuth one in the same header.
+  const forge = await mockServer(async ({ url, method, headers, body }, response) => {
+    const [scheme, token] = headers.authorization?.split(" ") ?? [];
+    const who = scheme === "Bearer" ? (await issuer.provider.AccessToken.find(token))?.accountId : token?.slice(0, 3);
+    seen.add(who);
+    if (url === "/me") return json(response, { who });
+    const kept = Object.entries(headers).filter(([name]) => /^(mcp-|accept$|content-type)/.test(name));
+    const reply = await fetch(upstream.url, { method, headers: kept, body: body || undefined });
+    response.writeHead(reply.status, { "content-type": reply.headers.get("content-type") }).end(await reply.text());
+  });
+  const both = {
+    headers: { Authorization: "token ${request.headers.x-token}" },
+    oauth: { grant: "authorization-code", issuer: issuer.url, clientId: "${env.ID}", scope: "openid" },
+  };
+  const root = project({
+    "manifest/a.yaml": {
+      env: { ID: { optional: true } },
+      sources: { api: { http: { url: forge.url, ...both } }, wiki: { mcp: { url: `${forge.url}/mcp`, ...both } } },
+      tools: { me: { http: { source: "api", get: "/me" } }, hi: { mcp: { source: "wiki" } } },
+    },
+  });
+  const TOKEN = "bob-personal-token";
+  const env = { ...person().env, ID: "public", TOKEN };
+  /** The start of each tool's result, and whom the other side took the calls for. */
+  async function outcomeOf(call) {
+    seen.clear();
+    const texts = [textOf(await call("me")), textOf(await call("hi"))];
+    return [...texts.map((text) => text.slice(0, 19)), ...seen];
+  }
+  const [asAda, asBob] = ["ada", "bob"].map((who) => [`{"who":"${who}"}`, "hello", who]);
+  const own = await Wire.open(MODERN, root, { env });
+  const given = await Wire.open(MODERN, root, { env, args: ["--header", "X-Token: ${env.TOKEN}"] });
+  expect(await outcomeOf((name) => own.call(name))).toEqual(["Nobody is logged in", "Nobody is logged in"]);
+  expect(await outcomeOf((name) => given.call(name))).toEqual(asBob);
+  for (const source of ["api", "wiki"]) await logIn(root, env, [BIN, "login", source]);
+  expect(await outcomeOf((name) => own.call(name))).toEqual(asAda);
+  expect(await outcomeOf((name) => given.call(name))).toEqual(asBob);
+
+  for (const options of [{ env }, { env: { ...env, ID: "" }, args: ["--allow-host=a.example"] }]) {
+    const { url } = await httpForTest(root, options);
+    const callWith = (headers) => async (name) => (await post(url, "tools/call", { name }, { headers })).result;
+    expect(await outcomeOf(callWith({ "x-token": TOKEN }))).toEqual(asBob);
+    expect(await outcomeOf(callWith({}))).toEqual(["This call needs the", "This call needs the"]);
+  }
+  expect((await toolsheet(root, ["serve", "--allow-host=a.example"], { env })).stderr).toContain(
+    "switch the login off",
+  );
+});
+
 describe("with no issuer running", () => {
   const NOWHERE = "https://api.invalid";
   const oauth = { issuer: "https://login.invalid" };

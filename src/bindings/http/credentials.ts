@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import type { SourceContext } from "../../app/binding.js";
 import type { Requester } from "../../app/call.js";
-import { type CallerHeaders, fillCallerHeaders } from "../../app/caller-headers.js";
+import { besideLogin, type CallerHeaders, fillCallerHeaders, isAuthorization } from "../../app/caller-headers.js";
 import { tokenOf } from "../../app/caller-token.js";
 import { Fault } from "../../app/fault.js";
 import { fillIfComplete, fillMembers, lookUp, nameOf, referencesIn } from "../../manifest/template.js";
@@ -59,11 +59,23 @@ export class Credentials {
     this.trades = tradesToken(source);
     this.callerHeaders = callerHeadersOf(source);
     this.#settings = fillIfComplete(source.oauth, scope);
-    if (logsIn(source.oauth)) this.#own = this.login = this.#person();
+    if (logsIn(source.oauth)) this.login = this.#person();
     else if (this.#settings && !this.trades) this.#own = new Tokens(this.#settings, secrets, this.#fetchToken);
   }
 
+  /** The person's login, unless this caller's own Authorization takes its place. */
+  loginFor(requester: Requester = {}): PersonTokens | undefined {
+    const names = Object.keys(this.callerHeaders ?? {}).filter(isAuthorization);
+    if (!this.login || names.length === 0) return this.login;
+    if (requester.headers?.isOverHttp) return undefined;
+    const templates = besideLogin(pick(this.callerHeaders ?? {}, names) as Dict<string[]>, requester);
+    return fillCallerHeaders(templates, this.context.scope.env, requester).headers.authorization
+      ? undefined
+      : this.login;
+  }
+
   tokensFor(requester?: Requester): TokenSource | undefined {
+    if (this.login) return this.loginFor(requester);
     if (!this.trades) return this.#own;
     const subject = tokenToTrade(requester);
     return this.#callers.use(subject, (kept) => kept ?? this.#trading(subject));
@@ -72,7 +84,8 @@ export class Credentials {
   /** What the source's headers take from this caller, if they refer to one. */
   headersFor(requester: Requester = {}): CallerHeaders | undefined {
     if (!this.callerHeaders) return undefined;
-    const { headers, secrets } = fillCallerHeaders(this.callerHeaders, this.context.scope.env, requester);
+    const templates = this.login ? besideLogin(this.callerHeaders, requester) : this.callerHeaders;
+    const { headers, secrets } = fillCallerHeaders(templates, this.context.scope.env, requester);
     return { headers: encodeHeaders(headers), secrets };
   }
 

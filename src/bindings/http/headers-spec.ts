@@ -4,6 +4,7 @@ import { listOf, mapOf, text } from "../../manifest/shape.js";
 import type { Checker } from "../../manifest/syntax.js";
 import { isCallers, referencesIn, stringsIn } from "../../manifest/template.js";
 import { type Dict, isObject, mapValues, omit, valueAt } from "../../util/json.js";
+import { logsIn, type OAuth } from "./oauth-spec.js";
 
 /** A list holds alternatives. */
 export type SourceHeaders = Dict<string | string[]>;
@@ -29,7 +30,7 @@ export const sharedHeadersOf = (source: { headers?: SourceHeaders }) =>
 /** `written` is the source or one of its requests. Neither may have a value that would stand in for the caller's. */
 export function checkNoRival(
   source: unknown,
-  written: { headers?: unknown; basic?: unknown; oauth?: unknown },
+  written: { headers?: unknown; basic?: unknown; oauth?: OAuth },
   checker: Checker,
 ): void {
   const refuse = (path: string[], name: string) =>
@@ -43,7 +44,10 @@ export function checkNoRival(
     const isRival = (other: string) => other.toLowerCase() === name.toLowerCase();
     for (const other of Object.keys(isObject(written.headers) ? written.headers : {}).filter(isRival))
       if (other !== name || written !== source) refuse(["headers", other], name);
-    for (const key of ["basic", "oauth"] as const) if (written[key] && isRival("authorization")) refuse([key], name);
+    if (!isRival("authorization")) continue;
+    if (written.basic) refuse(["basic"], name);
+    // A login serves only the person who runs the server, so it stands in for no other caller.
+    if (written.oauth && !logsIn(written.oauth)) refuse(["oauth"], name);
   }
 }
 

@@ -98,7 +98,7 @@ export class Upstream implements Connection {
   async call(name: string, input: Dict, context: Context, terms: Terms, mayRepeat = true): Promise<ToolResult> {
     const [{ signal }, { maxBytes, noteWrite, requester }] = [context, terms];
     signal.throwIfAborted();
-    if (this.login) await this.#followLogin(signal);
+    if (this.#credentials.loginFor(requester)) await this.#followLogin(signal);
     const session = this.#session(requester, maxBytes);
     const result = await session.use(async () => {
       const client = await session.connected(signal);
@@ -135,7 +135,7 @@ export class Upstream implements Connection {
     signal: AbortSignal = new AbortController().signal,
     mayRepeat = true,
   ): Promise<Set<string>> {
-    if (this.login) await this.#followLogin(signal);
+    if (this.#credentials.loginFor(requester)) await this.#followLogin(signal);
     const session = this.#session(requester);
     const known = this.#readOnly.get(session);
     if (known) return known;
