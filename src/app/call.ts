@@ -83,7 +83,12 @@ export interface Call {
   /** The arguments that the server added to the tool, which `validate` takes out of the input. */
   added?: Dict;
   /** Set if a client can read on from this call's value: see `cursor/start.ts`. `steps` is the way to this call. */
-  paging?: { steps: number[]; start?: Start };
+  paging?: {
+    steps: number[];
+    start?: Start;
+    /** Set by a binding whose source has a further page, which no cursor leads to. */
+    hasUnreadPage?: boolean;
+  };
   /** Set if the client gets only some keys of each item, so that more items fit in a result than their size suggests. */
   isNarrowed?: boolean;
   /** The resource that is being read. */

@@ -81,7 +81,9 @@ export const http: Binding<HttpSpec, HttpSourceSpec, HttpClient> = {
       failIf,
       full: flag("Gives { status, headers, body }, and not the body alone."),
       pages,
-      partial: flag("Lets a `select`, a step or a handler work on a list of `pages` that was cut short."),
+      partial: flag(
+        "Lets a `select`, a step or a handler work on a list of `pages` that was cut short. Without `pages`, the first page will do.",
+      ),
     },
     "Makes a request, and gives its body.",
   ),

@@ -146,8 +146,36 @@ describe("a part is never given as the whole", () => {
   test("a link to another origin is not followed", async () => {
     const other = await apiOf(() => [[2]]);
     for (const target of [other.url, other.url.replace("http:", "")])
-      expect(await outcomeOf(() => [[1], { link: `<${target}/x>; rel="next"` }], LINK)).toContain("another origin");
+      expect(await outcomeOf(() => [[1], { link: `<${target}/x>; rel="next"` }], LINK)).toMatch(
+        /another origin.*source's `url`.*next: \{ page/,
+      );
     expect(other.requests).toEqual([]);
+  });
+
+  test("without `pages`, a tool with a cursor says that the API has another page", async () => {
+    const api = await apiOf(({ page }, { origin }) => {
+      const link = page
+        ? `<${origin}/i?page=1>; rel="prev"`
+        : `<${origin}/i?page=2>; rel="next",<${origin}/i?page=2>; rel="last"`;
+      return [from(page ? 3 : 0), { link }];
+    });
+    const input = { properties: { page: { type: "integer" } } };
+    const plain = { input, http: { source: "api", get: "/i", query: { page: "${input.page}" } } };
+    const list = { ...plain, cursor: true, fields: true };
+    const tools = {
+      plain,
+      list,
+      csv: { ...list, as: "csv" },
+      first: { cursor: true, http: { source: "api", get: "/i", partial: true }, select: "[0]" },
+    };
+    const { call } = await authorsAppOf({ sources: { api: { http: { url: api.url } } }, tools });
+    const textsOf = async (...args) => (await call(...args)).result.content.map(({ text }) => text);
+    const notice = expect.stringContaining("only one page of the API's list");
+    expect(await textsOf("list", { fields: ["id"] })).toEqual([JSON.stringify(from(0)), notice]);
+    expect(await textsOf("csv", {})).toEqual([expect.stringContaining("c2"), notice]);
+    expect(await textsOf("list", { page: 2 })).toEqual([JSON.stringify(from(3))]);
+    expect(await textsOf("plain", {})).toEqual([JSON.stringify(from(0))]);
+    expect(await textsOf("first", {})).toEqual(['{"id":"c0"}']);
   });
 
   test("an API that goes round in circles is left", async () => {

@@ -21,7 +21,7 @@ const howToGoOn = (cursor: string) =>
 
 const textBlock = (text: string) => ({ type: "text", text });
 
-const withNotice = (notice: string) => (result: Dict) => ({
+export const withNotice = (notice: string) => (result: Dict) => ({
   ...result,
   content: [...(result.content as Dict[]), textBlock(notice)],
 });

@@ -6,7 +6,8 @@ import type { Failure } from "../outcome.js";
 import type { Operation, StageContext } from "../stage.js";
 import { cursorCodec } from "./codec.js";
 import { machineKey } from "./machine-key.js";
-import { pager } from "./page.js";
+import { pager, withNotice } from "./page.js";
+import { UNREAD_PAGE } from "./start.js";
 
 const BAD_CURSOR: Failure = {
   failure: "invalid-input",
@@ -46,6 +47,9 @@ export async function cursorStage(operation: Operation, { server, seal, redactor
     if (!("value" in outcome)) return outcome;
     const page = pageOf(outcome, position, codec.write);
     if (call.observed && "withCursor" in page) call.observed.isCut = true;
-    return "value" in page ? { ...page, meta: outcome.meta } : page;
+    if (!("value" in page)) return page;
+    if (!call.paging.hasUnreadPage) return { ...page, meta: outcome.meta };
+    const withCursor = (result: Dict) => withNotice(UNREAD_PAGE)(page.withCursor?.(result) ?? result);
+    return { ...page, withCursor, meta: outcome.meta };
   };
 }

@@ -19,6 +19,10 @@ export const movedError = () =>
     "The data has changed since this cursor was given, so going on could repeat or miss a part. Start again without a cursor.",
   );
 
+/** A caller of a tool with `cursor` takes a result with no `nextCursor` for all that there is. */
+export const UNREAD_PAGE =
+  "[This comes from only one page of the API's list, and the API says that another follows. No cursor leads there: ask for it by this tool's other arguments, if they allow.]";
+
 /** Where this call's binding is to start. It is undefined unless a client can read on from what the binding gives. */
 export function startOf({ paging }: Call): Start | undefined {
   if (!paging) return undefined;

@@ -7,6 +7,7 @@ import { activeMasks } from "../../app/value/withhold.js";
 import { omit } from "../../util/json.js";
 import { HttpClient } from "./client.js";
 import { type Exchange, exchange } from "./exchange.js";
+import { nextLink } from "./link-header.js";
 import { dataIn, failureOf, isLabelledJson, notTextError, publicHeaders, valueIn } from "./reply.js";
 import { failureFinder } from "./reported-failure.js";
 import { type HttpRequest, requestBuilder } from "./request.js";
@@ -61,6 +62,8 @@ export async function httpHandler(spec: HttpSpec, bound: BindContext<HttpClient>
     // A step or a handler may want a file's bytes, but a `select` can find nothing in them.
     const needsData = action.select !== undefined || (bound.isRead && isLabelledJson(reply));
     if (needsData && value.body instanceof Uint8Array) throw notTextError(reply);
+    if (call.paging && !spec.partial && value.kind === "data")
+      call.paging.hasUnreadPage = nextLink(reply.headers.get("link") ?? "") !== undefined;
     return value;
   };
 }

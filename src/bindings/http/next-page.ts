@@ -8,8 +8,9 @@ import { type Dict, isObject, omit, own, pick, valueAt } from "../../util/json.j
 import { exactJson, parseExactJson } from "../../util/numbers.js";
 import { asText } from "../../util/text.js";
 import { withoutCredentials } from "../../util/url-credentials.js";
-import { serverFault } from "../../util/words.js";
+import { forAuthor, say, serverFault } from "../../util/words.js";
 import { isBlank, nearMissIn, readPath } from "./body-path.js";
+import { nextLink } from "./link-header.js";
 import type { Amend, HttpRequest } from "./request.js";
 import type { Reply } from "./send.js";
 import { type HttpSpec, type Pages, placeOfParameter } from "./spec.js";
@@ -65,16 +66,6 @@ function nextReader(path: string): (page: Page) => unknown {
   };
 }
 
-/** The target of `rel="next"`, as RFC 8288 writes it. A target or a quoted parameter may hold commas. */
-function nextLink(header: string): string | undefined {
-  for (const [, target, parameters = ""] of header.matchAll(/<([^<>]*)>((?:"(?:[^"\\]|\\.)*"|[^"<])*)/g)) {
-    const pairs = [...parameters.matchAll(/;\s*([\w*-]+)\s*=\s*(?:"((?:[^"\\]|\\.)*)"|([^\s;,]*))/g)];
-    const [, , quoted, bare] = pairs.find(([, name]) => name?.toLowerCase() === "rel") ?? [];
-    if (/(^|\s)next(\s|$)/i.test(quoted ?? bare ?? "")) return target;
-  }
-  return undefined;
-}
-
 /**
  * The URL to fetch for a link. `usual` is where the request would go without it, and has the credentials that travel in
  * the query. A link may repeat them or leave them out.
@@ -83,7 +74,10 @@ export function aimAt(link: string, usual: URL): URL {
   const url = new URL(link, usual);
   if (url.origin !== usual.origin || url.protocol !== usual.protocol) {
     const summary = "The API's next page is at another origin";
-    throw new UpstreamError(`${summary}, ${url.origin}, which is not followed.`, { summary });
+    const fix = forAuthor(
+      " If that is the same API under its public address, use that in the source's `url`, or count the pages with `next: { page: NAME }`.",
+    );
+    throw new UpstreamError(say`${summary}, ${url.origin}, which is not followed.${fix}`, { summary });
   }
   const isMissing = (pair: string) => [...new URLSearchParams(pair).keys()].some((key) => !url.searchParams.has(key));
   url.search = [url.search.slice(1), ...usual.search.slice(1).split("&").filter(isMissing)].filter(Boolean).join("&");

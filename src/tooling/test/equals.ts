@@ -1,4 +1,5 @@
 import { createHash } from "node:crypto";
+import { UNREAD_PAGE } from "../../app/cursor/start.js";
 import type { Failure, Success } from "../../app/outcome.js";
 import { type Dict, isObject, mapValues, omit, parseJson, valueAt } from "../../util/json.js";
 import { clip } from "../../util/text.js";
@@ -21,8 +22,11 @@ export function observe(outcome: Success | Failure, wrapsOutput = false): Observ
   const { result } = outcome;
   const text = textsIn(result).join("\n");
   const { structuredContent, isError } = result;
+  const json = textsIn(result)
+    .filter((each) => each !== UNREAD_PAGE)
+    .join("\n");
   const parsed =
-    structuredContent === undefined ? parseJson(text) : valueAt(structuredContent, wrapsOutput ? ["result"] : []);
+    structuredContent === undefined ? parseJson(json) : valueAt(structuredContent, wrapsOutput ? ["result"] : []);
   return { failed: isError === true, text, value: parsed === undefined ? text : parsed, result };
 }
 
