@@ -79,7 +79,7 @@ test("the verbs and their flags", () => {
     "prompt <name> [key=value...] --root --dotenv --json --input --user --url --header",
     "read <uri> --root --dotenv --json --user --url --header",
     "serve --root --dotenv --watch --http --port --host --allow-host --allow-origin --allow-unauthenticated --stateless --tools --tags --read-only --search --header --audit --audit-input --redis",
-    "test [filter] --root --dotenv --json --junit --live --record --included",
+    "test [filter] --root --dotenv --json --junit --live --record --included --header",
   ]);
 });
 

@@ -4,6 +4,7 @@ import { styleText } from "node:util";
 import type { Env } from "../api/context.js";
 import { missingVariables, variableReader } from "../app/env.js";
 import { Redactor } from "../app/redact.js";
+import { RequestHeaders } from "../app/request-headers.js";
 import { includedParts } from "../manifest/projects.js";
 import type { Manifest } from "../manifest/types.js";
 import { claimStdout, guardProcess } from "../node/guard.js";
@@ -13,6 +14,7 @@ import { TestRunner } from "../tooling/test/runner.js";
 import { formatPlace } from "../util/diagnostic.js";
 import { UserError } from "../util/errors.js";
 import { unique } from "../util/json.js";
+import { readHeaders } from "./headers.js";
 import type { CommonOptions } from "./output.js";
 
 /**
@@ -29,7 +31,7 @@ async function withPlaceholders(manifest: Manifest): Promise<Env> {
 
 export default async function test(
   filter: string | undefined,
-  options: CommonOptions & { junit?: string; live?: boolean; record?: boolean; included?: boolean },
+  options: CommonOptions & { junit?: string; live?: boolean; record?: boolean; included?: boolean; header?: string[] },
 ): Promise<number> {
   const manifest = validManifest(await inspectProject(findProject(options)));
   const matching = manifest.entries
@@ -51,7 +53,14 @@ export default async function test(
   guardProcess(redactor);
   const output = claimStdout();
   const say = (text: string) => options.json || output.write(`${text}\n`);
-  const runner = new TestRunner(manifest, { ...options, redactor, env: await withPlaceholders(manifest) });
+  const { headers } = await readHeaders(options.header ?? [], manifest);
+  const given = RequestHeaders.given(headers, manifest);
+  const runner = new TestRunner(manifest, {
+    ...options,
+    redactor,
+    headers: given,
+    env: await withPlaceholders(manifest),
+  });
   const results: TestResult[] = [];
   for (const { entry, name, written } of chosen) {
     const { problems, log, seconds, isRecorded } = await runner.run(entry, name, written);

@@ -161,6 +161,7 @@ export const VERBS: Verb[] = [
       option("--live", "really send the writes that have no canned reply; SQL is still undone"),
       option("--record", "write what the sources answer into the tests that lack replies"),
       option("--included", "also run the tests of included entries"),
+      headerOption("for the tests that have no `headers`"),
     ],
     load: () => import("./test.js"),
   },

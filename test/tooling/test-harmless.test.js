@@ -173,3 +173,37 @@ for (const { name, test: it, create } of engines().filter(({ name }) => /maria|m
     });
   });
 }
+
+test("--header records as a caller, and a long recording in a one-line test gets lines of its own", async () => {
+  const TOKEN = "a-personal-token-1234";
+  const odd = { "a, b": "x, [y]: z", "": null, 7: "no", text: "one\ntwo", half: 0.5, none: [] };
+  const issues = Array.from({ length: 30 }, (_, id) => ({ id, user: { login: "ada" }, ...odd }));
+  const api = await mockServer(({ headers }, response) => {
+    if (headers.authorization !== `token ${TOKEN}`) return response.writeHead(401).end();
+    response
+      .writeHead(200, { "content-type": "application/json", link: '</issues?page=2>; rel="next"' })
+      .end(JSON.stringify([{ id: TOKEN }, ...issues]));
+  });
+  const root = project({
+    "manifest/a.yaml": `sources:
+  api: { http: { url: "${api.url}", headers: { Authorization: "token \${request.headers.x-token}" } } }
+tools:
+  issues:
+    cursor: true
+    http: { source: api, get: /issues }
+    tests:
+      first: { expect: [{ id: 29 }] } # stays
+      empty: {}
+      own: { headers: { x-token: somebody-else }, error: "401" }
+`,
+  });
+  const flags = ["test", "--record", "--header", "X-Token: ${env.TOKEN}"];
+  expect((await toolsheet(root, flags, { env: { TOKEN } })).stdout).toContain("3 passed, 0 failed");
+  const text = readFileSync(join(root, "manifest/a.yaml"), "utf8");
+  expect(text).not.toContain(TOKEN);
+  expect(text).toContain("} # stays\n");
+  expect(Math.max(...text.split("\n").map((line) => line.length))).toBeLessThan(140);
+  expect(parse(text).tools.issues.tests.first.replies.api.body.slice(1)).toEqual(issues);
+  expect((await toolsheet(root, ["test"])).stdout).toContain("3 passed, 0 failed");
+  expect(api.requests).toHaveLength(3);
+});

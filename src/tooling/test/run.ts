@@ -52,10 +52,11 @@ export async function runTest(
   entry: Entry,
   test: ManifestTest,
   reach: Reach,
+  headers?: RequestHeaders,
 ): Promise<Verdict> {
   replies.load(test, reach);
   const asked: string[] = [];
-  const { faults, value } = await verdictOf(app, replies, entry, test, asked);
+  const { faults, value } = await verdictOf(app, replies, entry, test, asked, headers);
   if (replies.refusals.length > 0) return { faults: unique(replies.refusals) };
   faults.push(...unaskedIn(test, asked).map((key) => `${key}: nothing asked for this answer.`));
   // A test that passes may have a reply only to keep a call that it does not expect from really running.
@@ -70,6 +71,7 @@ async function verdictOf(
   entry: Entry,
   test: ManifestTest,
   asked: string[],
+  headers?: RequestHeaders,
 ): Promise<Verdict> {
   const uri = entry.uri && expandUri(parseUriTemplate(entry.uri), test.input ?? {});
   let unanswered = false;
@@ -78,7 +80,9 @@ async function verdictOf(
       capabilities: EVERY_CAPABILITY,
       via: "author",
       caller: test.user && callerWith(test.user, app.current),
-      headers: RequestHeaders.given(fillMembers(test.headers, { input: {}, env: app.current.env }), app.manifest),
+      headers: test.headers
+        ? RequestHeaders.given(fillMembers(test.headers, { input: {}, env: app.current.env }), app.manifest)
+        : headers,
     },
     (requester) => {
       replies.startRound();

@@ -3,6 +3,7 @@ import type { Env } from "../../api/context.js";
 import type { App } from "../../app/app.js";
 import { createLog } from "../../app/log.js";
 import type { Redactor } from "../../app/redact.js";
+import type { RequestHeaders } from "../../app/request-headers.js";
 import type { ManifestTest } from "../../manifest/tests.js";
 import type { Entry, Manifest } from "../../manifest/types.js";
 import { openApp } from "../../node/project.js";
@@ -18,6 +19,8 @@ interface Options {
   env: Env;
   live?: boolean;
   record?: boolean;
+  /** For the tests that have none of their own. A recording must pass without them. */
+  headers?: RequestHeaders;
 }
 
 interface Report {
@@ -42,13 +45,13 @@ export class TestRunner {
   }
 
   async run(entry: Entry, name: string, test: ManifestTest): Promise<Report> {
-    const { redactor, live, record } = this.options;
+    const { redactor, live, record, headers } = this.options;
     const app = await this.#appWith(test.env, record);
     const began = performance.now();
     const held: string[] = [];
     this.#held = held;
     const reach = live || (test.live && !record) ? "live" : "harmless";
-    const { faults } = await runTest(app, this.#replies, entry, test, reach);
+    const { faults } = await runTest(app, this.#replies, entry, test, reach, headers);
     const recorded =
       record && !entry.project && faults.length === 0
         ? await this.#record(entry, name, test).catch((error) => [messageOf(error)])

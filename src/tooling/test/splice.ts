@@ -3,7 +3,7 @@
 import { isCollection, isNode, isPair, type Pair, parseAllDocuments, type YAMLMap } from "yaml";
 import { type Dict, type Path, valueAt } from "../../util/json.js";
 import { YAML_OPTIONS } from "../../util/yaml.js";
-import { testYaml } from "./test-yaml.js";
+import { flowLines, testYaml } from "./test-yaml.js";
 
 /** Puts `text` in place of what is between two offsets. `lines` is set if it is whole lines. */
 export interface Splice {
@@ -32,13 +32,15 @@ export function endOf(node: unknown): number {
 const lineStart = (source: string, offset: number) =>
   Math.max(source.lastIndexOf("\n", offset - 1), source.lastIndexOf("\r", offset - 1)) + 1;
 
+const eolOf = (source: string) => /\r\n?|\n/.exec(source)?.[0] ?? "\n";
+
 export function indentOf(source: string, pair: Pair | undefined): number {
   const [offset] = rangeOf(pair?.key);
   return source.slice(lineStart(source, offset), offset + 1).search(/[^ ]/);
 }
 
 export function linesAfter(source: string, offset: number, data: Dict, column: number, indent: number): Splice {
-  const eol = /\r\n?|\n/.exec(source)?.[0] ?? "\n";
+  const eol = eolOf(source);
   // The lines go after the rest of this one, and after the comments that are indented to belong with it.
   const rest = new RegExp(`[^\\r\\n]*(\\r\\n?|\\n|$)( {${column + 1},}#[^\\r\\n]*(\\r\\n?|\\n|$))*`, "y");
   rest.lastIndex = offset - 1;
@@ -51,9 +53,20 @@ export function linesAfter(source: string, offset: number, data: Dict, column: n
 export function append(source: string, map: YAMLMap, data: Dict, indent: number): Splice {
   const last = map.items.at(-1);
   if (!map.flow) return linesAfter(source, endOf(last), data, indentOf(source, map.items[0]), indent);
-  const members = testYaml(data, "flow").slice(1, -1).trim();
+  const [opening] = rangeOf(map);
+  const margin = " ".repeat(source.slice(lineStart(source, opening), opening + 1).search(/[^ ]/));
+  const lines = flowLines(data);
+  // Without its own braces, each line is already one step further in than the line that opens the mapping.
+  const members =
+    lines.length === 1
+      ? lines.join("").slice(1, -1).trim()
+      : lines
+          .slice(1, -1)
+          .map((line) => eolOf(source) + margin + line)
+          .join("");
+  const space = lines.length === 1 ? " " : "";
   const start = last ? endOf(last) : rangeOf(map)[0] + 1;
-  return { start, end: start, text: last ? `, ${members}` : ` ${members} ` };
+  return { start, end: start, text: last ? `,${space}${members}` : `${space}${members} ` };
 }
 
 /** The edited text, unless it means anything but the file's `data` with these members added at `path`. */

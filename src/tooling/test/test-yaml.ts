@@ -17,3 +17,22 @@ export function testYaml(data: unknown, style: { indent: number } | "flow"): str
   const layout = style === "flow" ? ({ collectionStyle: "flow" } as const) : style;
   return document.toString({ ...layout, lineWidth: 0, doubleQuotedAsJSON: true }).trimEnd();
 }
+
+const FLOW_WIDTH = 100;
+
+/** The same in flow style. A collection that is too long for a line has its members on lines of their own. */
+export function flowLines(data: unknown): string[] {
+  const whole = testYaml(data, "flow");
+  if (whole.length <= FLOW_WIDTH || typeof data !== "object" || data === null) return [whole];
+  const isList = Array.isArray(data);
+  const members = Object.entries(data).filter(([, value]) => value !== undefined);
+  const lines = members.flatMap(([key, value], index) => {
+    // A scalar is quoted by where it stands, so it is written inside a collection.
+    const isScalar = typeof value !== "object" || value === null;
+    const label = isList ? "" : testYaml({ [key]: 0 }, "flow").slice(2, -3);
+    const own = isScalar ? [testYaml([value], "flow").slice(2, -2)] : flowLines(value);
+    const comma = index < members.length - 1 ? "," : "";
+    return own.map((line, at) => `  ${at === 0 ? label : ""}${line}${at === own.length - 1 ? comma : ""}`);
+  });
+  return isList ? ["[", ...lines, "]"] : ["{", ...lines, "}"];
+}
