@@ -224,6 +224,8 @@ test("OpenAPI 2.0 keeps shared bodies and the rules of form fields", async () =>
   };
   const root = project({ "api.json": JSON.stringify(document) });
   expect((await imported(root, "api.json")).changed.join()).toContain("set API_URL");
+  const based = project({ "api.json": JSON.stringify({ ...document, basePath: "/api/v1" }) });
+  expect((await imported(based, "api.json")).changed.join()).toContain("base path, as in https://HOST/api/v1");
   const client = await connectForTest(MODERN, root, { env: { API_URL: api.url } });
   await client.callTool({ name: "put_a", arguments: { text: "hi" } });
   await client.callTool({ name: "post_b", arguments: { sizes: ["s", "m"] } });

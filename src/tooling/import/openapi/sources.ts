@@ -86,7 +86,8 @@ export class Sources {
       const description = `The base URL of the API${server ? `, which the document gives as ${server}` : ""}.`;
       const isKnown = absoluteUrl(server) !== undefined;
       const url = declare(`url ${this.#keyOf(server)}`, ["URL"], isKnown ? { default: server } : { description });
-      if (!isKnown) this.notes.changed(`the document has no absolute server URL; set ${url}`);
+      const example = /^\/[^/]/.test(server) ? ` to one with its base path, as in https://HOST${server}` : "";
+      if (!isKnown) this.notes.changed(`the document has no absolute server URL; set ${url}${example}`);
       const http: Dict = { url: formatReference(["env", url]), openapi };
       const declarerFor = (scheme: string): Declare => {
         const prefix = hasSeveral ? snakeCase(scheme, "auth") : "";
