@@ -1,10 +1,10 @@
 import { setImmediate } from "node:timers/promises";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { Pool } from "../../src/bindings/sql/pool.js";
 
 /** `ask` gives the links that its requests have got so far, in a list that grows as more do. */
-function poolOf(maxLinks) {
-  const pool = new Pool({ maxLinks, connect: async () => ({ isOpen: true, close: async () => {} }) });
+function poolOf(maxLinks, maxQuickReads) {
+  const pool = new Pool({ maxLinks, maxQuickReads, connect: async () => ({ isOpen: true, close: async () => {} }) });
   async function ask(count, borrower) {
     const links = [];
     for (let index = 0; index < count; index++)
@@ -47,4 +47,35 @@ test("a link that is held back goes past a long queue to the next caller, and th
   expect(await afterReturning()).toEqual([3, 0]);
   expect(await afterReturning(b[0])).toEqual([3, 1]);
   expect(await afterReturning(c[0], a[0], a[1])).toEqual([5, 1]);
+});
+
+test("quick reads take turns on a few links, and slow ones spread over the pool", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "performance"] });
+  onTestFinished(() => vi.useRealTimers());
+  const { pool, ask } = poolOf(8, 2);
+  const links = await ask(20);
+  expect(links).toHaveLength(2);
+  for (const link of [...links]) pool.release(link);
+  await setImmediate();
+  expect([links.length, new Set(links).size]).toEqual([4, 2]);
+  const sizes = [];
+  for (let step = 0; step < 4; step++) {
+    await vi.advanceTimersByTimeAsync(10);
+    sizes.push(new Set(links).size);
+  }
+  expect(sizes).toEqual([4, 6, 8, 8]);
+});
+
+test("one caller's quick reads hold up neither another caller nor a write", async () => {
+  vi.useFakeTimers({ toFake: ["setTimeout", "performance"] });
+  onTestFinished(() => vi.useRealTimers());
+  const { ask } = poolOf(8, 2);
+  const counts = [];
+  for (const [count, borrower] of [
+    [20, { caller: "a" }],
+    [1, { caller: "b" }],
+    [3, { caller: "a", write: true }],
+  ])
+    counts.push((await ask(count, borrower)).length);
+  expect(counts).toEqual([2, 1, 3]);
 });

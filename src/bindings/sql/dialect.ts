@@ -130,6 +130,8 @@ export interface Driver {
   /** A statement that can be prepared only if the database can be read. */
   probe: string;
   maxLinks: number;
+  /** How many quick reads one caller runs at once, if more would only compete for this machine's cores. */
+  maxQuickReads?: number;
   /** Whether no other link can read while a transaction that may write is open. */
   writesBlockReads?: boolean;
   /** How long an unused link stays open. The default is for good. */

@@ -1,6 +1,9 @@
 import { UpstreamError } from "../../util/errors.js";
 import type { Driver, Link } from "./dialect.js";
 
+/** A read that has held its link for longer is not quick, and no other waits for it. */
+const QUICK_MILLISECONDS = 10;
+
 /** Who wants a link, and for what. */
 export interface Borrower {
   /** The id of a caller who has signed in. */
@@ -18,9 +21,10 @@ export class Pool {
   /** The most recently used link is last, and is lent first, so that the spare ones time out. */
   #idle: { link: Link; timer?: NodeJS.Timeout }[] = [];
   readonly #waiting = new Map<Borrower, () => void>();
-  /** Those who hold a link, or are opening one. */
-  readonly #turns = new Set<Borrower>();
+  /** Those who hold a link, or are opening one, and since when. */
+  readonly #turns = new Map<Borrower, number>();
   readonly #lent = new Map<Link, Borrower>();
+  #nextLook?: NodeJS.Timeout;
   #isClosed = false;
 
   constructor(
@@ -31,7 +35,7 @@ export class Pool {
   async acquire(signal: AbortSignal, { caller, write = false }: Borrower = {}): Promise<Link> {
     signal.throwIfAborted();
     const borrower = { caller, write };
-    if (this.#mayLend(borrower)) this.#turns.add(borrower);
+    if (this.#mayLend(borrower)) this.#turns.set(borrower, performance.now());
     else await this.#waitForTurn(borrower, signal);
     try {
       signal.throwIfAborted();
@@ -90,12 +94,28 @@ export class Pool {
   }
 
   #mayLend({ caller, write }: Borrower): boolean {
+    if (!write && this.#hasEnoughQuickReads(caller)) {
+      this.#nextLook ??= setTimeout(() => {
+        this.#nextLook = undefined;
+        this.#lendToWaiting();
+      }, QUICK_MILLISECONDS).unref();
+      return false;
+    }
     const share = Math.max(1, Math.floor(this.size * 0.75));
     if (this.#turns.size < share) return true;
     if (this.#turns.size >= this.size) return false;
-    const alike = [...this.#turns].filter((holder) => holder.write === write);
+    const alike = [...this.#turns.keys()].filter((holder) => holder.write === write);
     if (write && alike.length >= share) return false;
     return caller === undefined || !alike.some((holder) => holder.caller === caller);
+  }
+
+  #hasEnoughQuickReads(caller?: string): boolean {
+    let left = this.driver.maxQuickReads ?? this.size;
+    if (this.#turns.size < left || left >= this.size) return false;
+    const earliest = performance.now() - QUICK_MILLISECONDS;
+    for (const [holder, since] of this.#turns)
+      if (!holder.write && holder.caller === caller && since > earliest) left--;
+    return left <= 0;
   }
 
   #waitForTurn(borrower: Borrower, signal: AbortSignal): Promise<void> {
@@ -120,11 +140,15 @@ export class Pool {
 
   #endTurn(ended: Borrower): void {
     this.#turns.delete(ended);
+    this.#lendToWaiting();
+  }
+
+  #lendToWaiting(): void {
     for (const [borrower, wake] of this.#waiting) {
       if (this.#turns.size >= this.size) return;
       if (!this.#mayLend(borrower)) continue;
       this.#waiting.delete(borrower);
-      this.#turns.add(borrower);
+      this.#turns.set(borrower, performance.now());
       wake();
     }
   }

@@ -1,4 +1,5 @@
 import { existsSync } from "node:fs";
+import { availableParallelism } from "node:os";
 import { resolve } from "node:path";
 import { UpstreamError } from "../../../util/errors.js";
 import { distPath } from "../../../util/package.js";
@@ -14,6 +15,8 @@ export function driver(url: string, { root }: DriverOptions): Driver {
     quote: "`",
     probe: "select * from sqlite_master",
     maxLinks: 8,
+    // A process that has just run takes half the CPU of one that must be brought back into the processor's caches.
+    maxQuickReads: Math.max(2, availableParallelism()),
     describe,
     tableTypes: async (read, prepare) => (await import("./table-types.js")).tableTypes(read, prepare),
     async connect() {
