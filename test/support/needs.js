@@ -11,7 +11,7 @@ export function needs(found, what) {
   };
   // Unlike `test.each`, `test.for` passes the context on.
   const each = (cases) => (name) => test.for(cases)(name, (_, context) => skip(context));
-  return Object.assign((name) => test(name, skip), { each });
+  return Object.assign((name) => test(name, skip), { each, for: each });
 }
 
 const CORPUS = process.env.TOOLSHEET_CORPUS;
