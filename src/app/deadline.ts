@@ -110,6 +110,8 @@ export class Deadline {
           clearTimeout(timer);
           this.#isAnswered = true;
           this.work = undefined;
+          // It holds the result, which a deadline that has reached the old generation would keep until a full collection.
+          this.#reject = undefined;
           this.#unlink?.();
           this.#ending?.abort(ending());
           finish(value);
