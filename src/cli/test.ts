@@ -14,6 +14,7 @@ import { TestRunner } from "../tooling/test/runner.js";
 import { formatPlace } from "../util/diagnostic.js";
 import { UserError } from "../util/errors.js";
 import { unique } from "../util/json.js";
+import { formatBytes } from "../util/units.js";
 import { readHeaders } from "./headers.js";
 import type { CommonOptions } from "./output.js";
 
@@ -63,9 +64,9 @@ export default async function test(
   });
   const results: TestResult[] = [];
   for (const { entry, name, written } of chosen) {
-    const { problems, log, seconds, isRecorded } = await runner.run(entry, name, written);
-    if (problems.length === 0)
-      say(`${paint("green", "ok")}   ${entry.name}: ${name}${isRecorded ? " (recorded)" : ""}`);
+    const { problems, log, seconds, recordedBytes } = await runner.run(entry, name, written);
+    const recorded = recordedBytes ? ` (recorded ${formatBytes(recordedBytes)})` : "";
+    if (problems.length === 0) say(`${paint("green", "ok")}   ${entry.name}: ${name}${recorded}`);
     else {
       // What the app logs during a test is shown only if that test fails.
       process.stderr.write(log);

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse } from "yaml";
 import { engines, sqliteEngine } from "../support/databases.js";
-import { BIN, project, toolsheet } from "../support/project.js";
+import { BIN, project, toolsheet, write } from "../support/project.js";
 import { mockServer } from "../support/servers.js";
 
 /** The problems of each test, by its entry's name. */
@@ -206,4 +206,32 @@ tools:
   expect(parse(text).tools.issues.tests.first.replies.api.body.slice(1)).toEqual(issues);
   expect((await toolsheet(root, ["test"])).stdout).toContain("3 passed, 0 failed");
   expect(api.requests).toHaveLength(3);
+});
+
+test("a recording says its size, and pins its request's method and path if every run would send them", async () => {
+  const api = await mockServer((_, response) => response.end("fine"));
+  const get = (path) => ({ http: { source: "api", get: path } });
+  const tools = {
+    plain: tested(get("/a/b")),
+    variable: tested(get("/${env.ACCOUNT}/b")),
+    several: tested({ steps: { one: get("/one"), two: get("/two") } }),
+    random: tested({ handler: "h.js" }),
+  };
+  const root = project({
+    "manifest/a.yaml": { env: { ACCOUNT: {} }, sources: { api: { http: { url: api.url } } }, tools },
+    "h.js": "export default async (_, { sources }) => (await sources.api.fetch(`/${Math.random()}`)).text();",
+  });
+  const { stdout } = await toolsheet(root, ["test", "--record"], { env: { ACCOUNT: "acme inc" } });
+  expect(stdout.match(/\(recorded \d+ bytes\)/g)).toHaveLength(4);
+  const text = readFileSync(join(root, "manifest/a.yaml"), "utf8");
+  const pinned = Object.values(parse(text).tools).map(({ tests }) => tests.it.sent);
+  expect(pinned).toEqual([{ method: "GET", path: "/a/b" }, undefined, undefined, undefined]);
+
+  write(root, { "manifest/a.yaml": text.replace("get: /a/b", "get: /b/a") });
+  expect(await problemsIn(root)).toEqual({
+    plain: expect.stringContaining("sent.path"),
+    variable: "",
+    several: "",
+    random: "",
+  });
 });

@@ -1,6 +1,8 @@
 // `test --record`: what the sources answered becomes a test's canned replies.
 
+import { isDeepStrictEqual } from "node:util";
 import { isMap } from "yaml";
+import type { Env } from "../../api/context.js";
 import type { Redactor } from "../../app/redact.js";
 import { plainOf } from "../../app/results/encode.js";
 import { masker } from "../../app/value/mask.js";
@@ -8,13 +10,13 @@ import { MAX_FILE_BYTES } from "../../manifest/parse.js";
 import type { ManifestTest, Reply } from "../../manifest/tests.js";
 import { type Entry, MASKED } from "../../manifest/types.js";
 import { UserError } from "../../util/errors.js";
-import { type Dict, isObject, mapValues, valueAt } from "../../util/json.js";
+import { type Dict, isObject, mapValues, pick, valueAt } from "../../util/json.js";
 import { formatBytes } from "../../util/units.js";
 import { pairIn } from "../../util/yaml.js";
 import type { Exchange } from "./replies.js";
 import { append, applied, indentOf, parse } from "./splice.js";
 
-export type Recording = Pick<ManifestTest, "reply" | "replies">;
+export type Recording = Pick<ManifestTest, "reply" | "replies" | "sent">;
 
 /** A mask can find no field in a failure's own words, which may quote the data. */
 function withoutQuotes(reply: Reply): Reply {
@@ -48,6 +50,17 @@ export function recordingOf(exchanges: Exchange[], redactor: Redactor): Recordin
   return { ...(reply && { reply }), ...(Object.keys(replies).length > 0 && { replies }) };
 }
 
+/** The method and path of a call's requests, if they all have the same. The rest may differ from run to run. */
+export function requestOf(exchanges: Exchange[], env: Env, redactor: Redactor): Dict | undefined {
+  const [first, ...others] = exchanges.flatMap(({ sent }) =>
+    "method" in sent ? [pick(sent, ["method", "path"])] : [],
+  );
+  if (!first || !others.every((other) => isDeepStrictEqual(other, first))) return undefined;
+  // Another machine has other variables, or placeholders.
+  const values = Object.values(env).flatMap((value) => (value ? [value, encodeURIComponent(value)] : []));
+  return values.some((value) => String(first.path).includes(value)) ? undefined : (redactor.data(first) as Dict);
+}
+
 /** Adds members to the mapping at a path in a file's text, and checks that nothing else changes meaning. */
 function addAt(source: string, path: string[], members: Dict): string {
   const before = parse(source);
@@ -69,8 +82,9 @@ function addAt(source: string, path: string[], members: Dict): string {
 /** A manifest file's text, with a recording in one of its tests. */
 export function withRecording(source: string, entry: Entry, name: string, test: ManifestTest, recording: Recording) {
   const path = [`${entry.kind}s`, entry.name, "tests", name];
-  const { reply, replies } = recording;
-  let edited = reply ? addAt(source, path, { reply }) : source;
+  const { reply, replies, sent } = recording;
+  let edited = sent ? addAt(source, path, { sent }) : source;
+  if (reply) edited = addAt(edited, path, { reply });
   if (replies) edited = test.replies ? addAt(edited, [...path, "replies"], replies) : addAt(edited, path, { replies });
   if (Buffer.byteLength(edited) <= MAX_FILE_BYTES) return edited;
   throw new UserError(`The file would be over ${formatBytes(MAX_FILE_BYTES)}. Have the test ask for less.`);

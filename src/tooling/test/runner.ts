@@ -7,9 +7,9 @@ import type { RequestHeaders } from "../../app/request-headers.js";
 import type { ManifestTest } from "../../manifest/tests.js";
 import type { Entry, Manifest } from "../../manifest/types.js";
 import { openApp } from "../../node/project.js";
-import { messageOf } from "../../util/errors.js";
+import { messageOf, UserError } from "../../util/errors.js";
 import { editFile } from "../edit-file.js";
-import { recordingOf, withRecording } from "./record.js";
+import { type Recording, recordingOf, requestOf, withRecording } from "./record.js";
 import { Replies } from "./replies.js";
 import { runTest, type Verdict } from "./run.js";
 import { lendScopes } from "./scopes.js";
@@ -28,7 +28,8 @@ interface Report {
   /** What the app logged meanwhile. */
   log: string;
   seconds: number;
-  isRecorded: boolean;
+  /** How much a recording added to the test's file, if one was made. */
+  recordedBytes?: number;
 }
 
 /** Runs a manifest's tests, one at a time, in an app of their own. `toolsheet test` and the playground both use it. */
@@ -52,17 +53,17 @@ export class TestRunner {
     this.#held = held;
     const reach = live || (test.live && !record) ? "live" : "harmless";
     const { faults } = await runTest(app, this.#replies, entry, test, reach, headers);
-    const recorded =
+    const refuse = (error: unknown) => void faults.push("Nothing was recorded.", messageOf(error));
+    const recordedBytes =
       record && !entry.project && faults.length === 0
-        ? await this.#record(entry, name, test).catch((error) => [messageOf(error)])
+        ? await this.#record(app, entry, name, test).catch(refuse)
         : undefined;
-    if (recorded?.length) faults.push("Nothing was recorded.", ...recorded);
     this.#held = undefined;
     return {
       problems: faults.map((fault) => redactor.text(fault)),
       log: held.join(""),
       seconds: (performance.now() - began) / 1000,
-      isRecorded: recorded?.length === 0,
+      recordedBytes,
     };
   }
 
@@ -87,18 +88,27 @@ export class TestRunner {
     return this.#current.app;
   }
 
-  /**
-   * Writes what a test has just been answered into its file, if it passes on that alone. Gives what is wrong, or
-   * nothing if there was nothing to record.
-   */
-  async #record(entry: Entry, name: string, test: ManifestTest): Promise<string[] | undefined> {
-    const recording = recordingOf(this.#replies.exchanges, this.options.redactor);
-    if (!recording) return undefined;
-    const recorded = { ...test, ...recording, replies: { ...test.replies, ...recording.replies } };
-    const { faults } = await this.replay(entry, recorded);
+  /** Writes what a test has just been answered into its file, if it passes on that alone. Gives the bytes added. */
+  async #record(app: App, entry: Entry, name: string, test: ManifestTest): Promise<number | undefined> {
+    const { exchanges } = this.#replies;
+    const answers = recordingOf(exchanges, this.options.redactor);
+    if (!answers) return undefined;
+    const sent = test.sent ? undefined : requestOf(exchanges, app.current.env, this.options.redactor);
+    const replies = { ...test.replies, ...answers.replies };
+    const faultsWith = async (more: Recording) => (await this.replay(entry, { ...test, ...more, replies })).faults;
+    // A path that holds a random id or a masked value is not sent again, so the test goes without.
+    const recording = sent && (await faultsWith({ ...answers, sent })).length === 0 ? { ...answers, sent } : answers;
+    const faults = recording.sent ? [] : await faultsWith(answers);
     if (faults.length > 0)
-      return ["With secrets and masked fields taken out of the answers, the test fails:", ...faults];
-    editFile(this.manifest.root, test.place.file, (text) => withRecording(text, entry, name, test, recording));
-    return [];
+      throw new UserError(
+        ["With secrets and masked fields taken out of the answers, the test fails:", ...faults].join("\n"),
+      );
+    let bytes = 0;
+    editFile(this.manifest.root, test.place.file, (text) => {
+      const edited = withRecording(text, entry, name, test, recording);
+      bytes = Buffer.byteLength(edited) - Buffer.byteLength(text);
+      return edited;
+    });
+    return bytes;
   }
 }
