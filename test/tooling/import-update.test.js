@@ -371,6 +371,15 @@ test("an argument that would not be sent is not added, and one that is no longer
   expect(declared(root).tools.stock.input).toBeUndefined();
 });
 
+test("a tool whose input the author deleted takes a new parameter, and none of the old ones", async () => {
+  const root = imported();
+  edit(root, TOOLS, (document) => document.deleteIn(["tools", "list", "input"]));
+  set(root, TOOLS, "tools.list.http.query", { q: "fixed" });
+  expect(await update(root, shop(withLimit))).toMatchObject({ updated: ["tools.list"], conflicts: [] });
+  const { input, http } = declared(root).tools.list;
+  expect([Object.keys(input.properties), http.query]).toEqual([["limit"], { q: "fixed", limit: "${input.limit}" }]);
+});
+
 test("--url replaces the URL of an earlier one, and names a source that it does not reach", async () => {
   const root = imported(shop(), { url: "https://a.example.com" });
   expect((await update(root, shop(), { url: "https://b.example.com" })).conflicts).toEqual([]);

@@ -1,7 +1,7 @@
 // Merges one declaration into its file, apart from the edits that would undo what the author meant.
 
 import { valueAt } from "../../../util/json.js";
-import { hasArgument, newlyUnsent, withoutArguments } from "./arguments.js";
+import { hasArgument, newlyUnsent, withInputOf, withoutArguments } from "./arguments.js";
 import type { Digests } from "./base.js";
 import { type Clash, type Edit, merge } from "./merge.js";
 import { sourceOf, type Written } from "./project.js";
@@ -27,10 +27,11 @@ export function mergeInto(
   sourceEdits: SourceEdits,
 ): Merged {
   const digests = sourceEdits.rebase(base, ours.value);
-  const trial = merge(digests, ours.value, theirs).edits;
+  const mergeWith = (next: unknown) => merge(digests, withInputOf(ours.value, [digests, next]), next);
+  const trial = mergeWith(theirs).edits;
   const merged = trial.reduce((value, edit) => withEdit(value, edit.path, edit.value), ours.value);
   const idle = newlyUnsent(ours.value, merged).filter((name) => !hasArgument(ours.value, name));
-  const { edits, clashes } = merge(digests, ours.value, withoutArguments(theirs, idle, ours.value));
+  const { edits, clashes } = mergeWith(withoutArguments(theirs, idle, ours.value));
   for (const name of idle) {
     const path = ["input", "properties", name];
     const reason = "it was not added, because your version of the request would not send it";

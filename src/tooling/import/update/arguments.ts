@@ -9,6 +9,12 @@ const propertiesOf = (tool: unknown) => dictOf(valueAt(tool, ["input", "properti
 
 export const hasArgument = (tool: unknown, name: string) => Object.hasOwn(propertiesOf(tool), name);
 
+/** To delete a tool's `input` is to delete each of its arguments. So where the others have one, it merges as empty. */
+export function withInputOf(tool: unknown, others: unknown[]): unknown {
+  const hasInput = (version: unknown) => valueAt(version, ["input"]) !== undefined;
+  return !hasInput(tool) && others.every(hasInput) ? withEdit(tool, ["input", "properties"], {}) : tool;
+}
+
 function unsent(tool: unknown): string[] {
   const used = referencesIn(valueAt(tool, ["http"])).filter(({ path }) => path[0] === "input");
   return Object.keys(propertiesOf(tool)).filter((name) => !used.some(({ path }) => (path[1] ?? name) === name));

@@ -150,7 +150,10 @@ export function planUpdate(project: Project, folder: string, aligned: Aligned, h
       const url = valueAt(digestsOf(ours.value), ["default"]);
       update(isNewUrl ? (withEdit(base.digests, ["default"], url) as Digests) : base.digests, ours, theirs);
     } else {
-      keep(ours, { reason: `it was not merged, because ${held.get(idOf(ours))}`, value: theirs.value });
+      keep(ours, {
+        reason: `it was not merged, because ${held.get(idOf(ours))} once both sides' changes are in it. Make the document's changes yourself`,
+        value: theirs.value,
+      });
       // With its old base, the next update tries again.
       records.push({ ...base, name: theirs.name, keys: theirs.keys, isRenamed: wasRenamed(base, ours) });
       unrecorded.add(theirs);
