@@ -56,21 +56,19 @@ function claimValue(reference: Reference, scope: Scope): string | undefined {
   return items.join(",") || undefined;
 }
 
-function absent(references: Reference[], { via }: Requester): Fault {
+function absent(references: Reference[], { via, headers: given }: Requester): Fault {
   const headers = references.flatMap((reference) => requestHeaderOf(reference) ?? []);
   const needs = references.map((reference) => {
     const header = requestHeaderOf(reference);
     return header ? `the header ${header}` : `the claim "${nameOf(reference)}"`;
   });
   const [header] = headers;
-  const inClient =
-    via === "library"
-      ? "Give it in the call's `headers`."
-      : "Add it to the HTTP headers in the client's settings for this server.";
-  const forHeader = forAuthor(
-    `With no HTTP request, give it with --header '${header}: \${env.NAME}', or in a test's \`headers\`.`,
-    inClient,
-  );
+  const forHeader = given?.isOverHttp
+    ? "Add it to the HTTP headers in the client's settings for this server."
+    : forAuthor(
+        `With no HTTP request, give it with --header '${header}: \${env.NAME}', or in a test's \`headers\`.`,
+        via === "library" ? "Give it in the call's `headers`." : "Whoever runs this server must start it with that.",
+      );
   const forClaim = forAuthor(
     "With no HTTP request, give it with --user, or in a test's `user`.",
     "Sign in with a token that has it.",

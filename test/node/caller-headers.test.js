@@ -8,7 +8,7 @@ import { Seal } from "../../src/app/replay/seal.js";
 import { diffManifests } from "../../src/tooling/diff/index.js";
 import { canonicalJson } from "../../src/util/json.js";
 import { faultsOf, manifestOf } from "../support/app.js";
-import { connectHttp, ERAS, httpForTest, MODERN, officialClient, post, textOf } from "../support/clients.js";
+import { connectHttp, ERAS, httpForTest, MODERN, officialClient, post, textOf, Wire } from "../support/clients.js";
 import { startDev } from "../support/playground.js";
 import { project, toolsheet } from "../support/project.js";
 import { mockServer } from "../support/servers.js";
@@ -415,6 +415,8 @@ test("call, test and the playground can give the header, and docs and check --li
     const { stdout, stderr } = await toolsheet(root, args, { env });
     expect(stdout + stderr).toContain(expected);
   }
+  const overStdio = await Wire.open(MODERN, root, { env });
+  expect(textOf(await overStdio.call("me"))).toContain("Whoever runs this server");
   const { url } = await startDev(root, env, flag);
   const body = JSON.stringify({ kind: "tool", name: "me", input: {}, answers: {} });
   await expect

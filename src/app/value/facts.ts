@@ -98,7 +98,7 @@ export class List {
       return new Fault(
         say`The tool needs the start of its list, so it cannot go on from a cursor. Ask for less.${hint}`,
       );
-    return new Fault(say`${cut}. Ask for less.${hint}`);
+    return new Fault(say`${cut}. Ask for less.${forAuthor(" If the tool needs them all, raise the limit.")}${hint}`);
   }
 }
 
