@@ -47,6 +47,8 @@ const flags = new Command("npm run bench --")
   .parse()
   .opts();
 
+// Each server that is started adds a listener, which ends it with this process.
+process.setMaxListeners(0);
 const scratch = mkdtempSync(join(tmpdir(), "toolsheet-bench-"));
 process.once("exit", () => rmSync(scratch, { recursive: true, force: true }));
 const env = { PATH: process.env.PATH, TOKEN: "a-secret-to-look-for", TOOLSHEET_CACHE: join(scratch, "cache") };
