@@ -12,7 +12,7 @@ import { assertBlock } from "./blocks.js";
 import { encode, plainOf, shownBody } from "./encode.js";
 import { fittedJson } from "./fit.js";
 import type { MakePresenter } from "./presenter.js";
-import { shortenBlocks, shortenText, tooLong } from "./shorten.js";
+import { shortenBlocks, tooLong } from "./shorten.js";
 
 const textBlocks = (text: string) => [{ type: "text", text }];
 
@@ -89,11 +89,8 @@ export const toolPresenter: MakePresenter = (entry, limits, redactor) => {
       return { content: textBlocks(text), structuredContent: data };
     }
     if (body === undefined) return { content: [] };
-    if (typeof body === "string") {
-      const text = redactor.text(body);
-      if (text.length > limits.result) noteCut?.();
-      return { content: textBlocks(shortenText(text, limits.result)) };
-    }
+    if (typeof body === "string")
+      return { content: shortenBlocks(textBlocks(redactor.text(body)), limits.result, noteCut) };
     const text = encode(body, redactor);
     if (text.length > limits.result) throw tooLong(text.length, limits.result);
     return { content: textBlocks(text) };

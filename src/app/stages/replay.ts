@@ -3,7 +3,7 @@ import { messageOf } from "../../util/errors.js";
 import { canonicalJson } from "../../util/json.js";
 import { formatBytes } from "../../util/units.js";
 import { forAuthor, joined, mapWords, say } from "../../util/words.js";
-import type { Call, Next, Stage } from "../call.js";
+import type { Call, Stage } from "../call.js";
 import { mayPause } from "../effects/frame.js";
 import type { Answer, Failure, Outcome, Paused } from "../outcome.js";
 import { failed, wordsIn } from "../outcome.js";
@@ -34,27 +34,24 @@ const whileDown = (error: unknown): Failure => ({
   message: `The call cannot go on while Redis is down, so nothing ran this time: ${messageOf(error)}`,
 });
 
-/** Runs the rest of the call. If a question or a pause stops it, `pause` gives the outcome. */
-async function untilInterrupted(call: Call, next: Next, pause: (call: Call, round: Round) => Answer): Promise<Outcome> {
+/** Runs the rest of the call. Gives nothing if a question or a pause has stopped it. */
+async function untilInterrupted(call: Call, next: Parameters<Stage>[1]): Promise<Outcome | undefined> {
   // A handler may change its input, and a later round must get it as it was sent.
   if (mayPause(call)) call.input = JSON.parse(JSON.stringify(call.input));
   try {
     const outcome = await next(call);
-    if (!call.round?.isInterrupted) {
-      if ("value" in outcome) call.round?.demandMet(call.round.journal);
-      return outcome;
-    }
+    if (call.round?.isInterrupted) return undefined;
+    if ("value" in outcome) call.round?.demandMet(call.round.journal);
+    return outcome;
   } catch (error) {
-    if (!call.round?.isInterrupted || call.deadline?.reason) {
-      if (call.round?.journal.unmetWrites.size) call.writes.explain(error, call.writes.describe());
-      throw error;
-    }
+    if (call.round?.isInterrupted && !call.deadline?.reason) return undefined;
+    if (call.round?.journal.unmetWrites.size) call.writes.explain(error, call.writes.describe());
+    throw error;
   }
-  return pause(call, call.round);
 }
 
 /** A nested call's questions go out with those of the call that made it. */
-const nested: Stage = (call, next) => untilInterrupted(call, next, () => ({ questions: {} }));
+const nested: Stage = async (call, next) => (await untilInterrupted(call, next)) ?? { questions: {} };
 
 export const replay: MakeStage = ({ entry, isNested }, { server, seal, redactor, store }) => {
   if (isNested) return nested;
@@ -98,9 +95,9 @@ export const replay: MakeStage = ({ entry, isNested }, { server, seal, redactor,
     return { questions: redactor.data(questions) as Paused["questions"], state };
   }
 
-  return (call, next) => {
+  return async (call, next) => {
     const { state } = call.requester;
-    if (state === undefined) return untilInterrupted(call, next, pause);
-    return resume(call, state).then((refusal) => refusal ?? untilInterrupted(call, next, pause));
+    const refusal = state === undefined ? undefined : await resume(call, state);
+    return refusal ?? (await untilInterrupted(call, next)) ?? pause(call, call.round as Round);
   };
 };
