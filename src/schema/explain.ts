@@ -1,7 +1,7 @@
 // Explains why a value fails its schema, in messages from which a model can correct its call.
 
 import { type Dict, formatPath, isObject, omit, type Path, pick, unique } from "../util/json.js";
-import { LongNumber } from "../util/numbers.js";
+import { hasLongNumber, LongNumber } from "../util/numbers.js";
 import { clip, listSome, nearest } from "../util/text.js";
 import { applicable, likelyBranches, unknownDiscriminator } from "./applicable.js";
 import { describe, describeUnion } from "./describe.js";
@@ -42,14 +42,9 @@ export const explainMisspellings = (found: Misspelling[]): Problems => ({
   paths: found.map(({ path }) => path),
 });
 
-function holdsLongNumber(value: unknown): boolean {
-  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return false;
-  return value instanceof LongNumber || (Array.isArray(value) ? value : Object.values(value)).some(holdsLongNumber);
-}
-
 /** Reports the integers that a decoder has kept as their digits, since no number holds them. */
 export function explainLongNumbers(whole: unknown): Problems | undefined {
-  if (!holdsLongNumber(whole)) return undefined;
+  if (!hasLongNumber(whole)) return undefined;
   const found: Problems = { problems: [], paths: [] };
   const path: Path[number][] = [];
   function visit(value: unknown): void {

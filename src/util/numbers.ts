@@ -12,6 +12,11 @@ export class LongNumber extends String {
   }
 }
 
+export function hasLongNumber(value: unknown): boolean {
+  if (typeof value !== "object" || value === null || value instanceof Uint8Array) return false;
+  return value instanceof LongNumber || (Array.isArray(value) ? value : Object.values(value)).some(hasLongNumber);
+}
+
 /** The digits from the first to the last that is not zero. Trimming with `/0+$/` would take quadratic time. */
 const significant = (number: string) => /[1-9](\d*[1-9])?/.exec(number.replace(/e.*|\D/gi, ""))?.[0];
 

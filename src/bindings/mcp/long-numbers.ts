@@ -4,13 +4,10 @@
 import type { ToolResult } from "../../api/content.js";
 import { composition, schemasAt } from "../../schema/inspect.js";
 import type { Schema, SchemaObject } from "../../schema/walk.js";
-import { type Dict, isObject, mapValues, membersOf, omit, parseJson, toList, valueAt } from "../../util/json.js";
-import { exactJson, LongNumber, parseExactJson } from "../../util/numbers.js";
+import { type Dict, isObject, mapValues, omit, parseJson, toList, valueAt } from "../../util/json.js";
+import { exactJson, hasLongNumber, LongNumber, parseExactJson } from "../../util/numbers.js";
 
 const EXACT = "toolsheet/exact";
-
-export const hasLongNumber = (value: unknown): boolean =>
-  value instanceof LongNumber || membersOf(value).some(([, member]) => hasLongNumber(member));
 
 /** Turns long numbers into text where the tool's schema takes text, which no server can round. */
 export function fitted(input: Dict, root: SchemaObject): Dict {

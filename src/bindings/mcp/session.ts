@@ -15,6 +15,7 @@ import { fillIfComplete, fillMembers } from "../../manifest/template.js";
 import type { SchemaObject } from "../../schema/walk.js";
 import { messageOf, UpstreamError } from "../../util/errors.js";
 import type { Dict } from "../../util/json.js";
+import { hasLongNumber } from "../../util/numbers.js";
 import { VERSION } from "../../util/package.js";
 import type { Fetch } from "../../util/proxied-fetch.js";
 import { LONGEST_TIMER } from "../../util/units.js";
@@ -35,7 +36,7 @@ import { overflowError } from "../overflow.js";
 import { describeFailure, statusOf } from "./describe-failure.js";
 import { type Attempt, Handshakes } from "./handshakes.js";
 import type { Reader } from "./http-transports.js";
-import { exactArguments, exactResult, fitted, hasLongNumber } from "./long-numbers.js";
+import { exactArguments, exactResult, fitted } from "./long-numbers.js";
 import { StdioTransport } from "./stdio-transport.js";
 
 export interface McpSourceSpec {
