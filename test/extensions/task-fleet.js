@@ -62,7 +62,7 @@ export function fleet({ expect, onTestFinished }, redisUrl, server = {}, moreFil
       .map(({ pid }) => pid);
   const until = (read) => expect.poll(read, { timeout: 90_000, interval: 50 });
 
-  async function replica({ args = [], env, at = root } = {}) {
+  async function replica({ args = [], env, at = root, untilAnswer = "no such task" } = {}) {
     const server = await startHttp(at, {
       args: [...(redisUrl ? ["--redis", redisUrl] : []), ...args],
       env: { TOOLSHEET_STATE_KEY: "k".repeat(32), ...env },
@@ -92,7 +92,7 @@ export function fleet({ expect, onTestFinished }, redisUrl, server = {}, moreFil
     }
     const resume = (taskId) => ask("tasks/update", { taskId, inputResponses: { go: { action: "accept" } } });
     // On a busy machine the server may be up before its connection to Redis is.
-    if (redisUrl) await until(async () => (await get("none")).message).toContain("no such task");
+    if (redisUrl) await until(async () => (await get("none")).message).toContain(untilAnswer);
     return Object.assign(server, { pid: server.child.pid, ask, call, get, start, park, resume, result });
   }
 

@@ -78,6 +78,34 @@ describe.concurrent("Redis with a replica", () => {
     await until(() => a.call("a")).toHaveProperty("taskId");
   });
 
+  withRedis("a primary that restarts empty, while its replica takes over, is not believed", async (t) => {
+    const { url, nodes, failover } = await redisBehindAddress(t);
+    const { replica, starts, started, open, until } = fleet(t, url);
+    const a = await replica();
+    const id = await a.start("a", { id: 1, gate: "end" });
+    await started(1);
+    await nodes[1].client.replicaof("NO", "ONE");
+    await nodes[0].stop("SIGKILL");
+    await nodes[0].start();
+    await until(async () => (await a.get(id)).message).toMatch(/no such task|has just started/);
+    // Long enough for the running task to look at its record.
+    await sleep(1500);
+    const refusal = { code: -32603, message: t.expect.stringContaining("has just started") };
+    t.expect([await a.get(id), await a.call("a", { id: 2 })]).toEqual([refusal, refusal]);
+    await failover();
+    open("end");
+    t.expect([await a.result(id), starts(1).length, starts("abort of 1"), starts(2)]).toEqual(["done", 1, [], []]);
+  });
+
+  withRedis("under Sentinel, nor does a process that never saw a replica believe it", async (t) => {
+    const { url, nodes } = await redisSentinel(t);
+    await nodes[1].stop();
+    await nodes[0].stop("SIGKILL");
+    await nodes[0].start();
+    const a = await fleet(t, url).replica({ untilAnswer: "has just started" });
+    t.expect((await a.call("a")).message).toContain("has just started");
+  });
+
   withRedis("a plain URL finds the rest of a Cluster", async (t) => {
     const { nodes } = await redisCluster(t);
     const a = await fleet(t, nodes[0].url).replica();

@@ -34,10 +34,14 @@ const twice = (between) => async ({ id }, context) => {
 export const coded = twice(() => {});
 export const asking = twice(({ elicit }) => elicit("go", { message: "Go?", schema: { properties: {} } }));`;
 
+const isOver = ({ status }) => /completed|failed|cancelled/.test(status);
+const isUnknown = ({ message }) => /no such task/.test(message);
+
 /** How a task's report disagrees with the writes that the API carried out for it. */
 function breachOf({ name, report, seenAtEnd, wasCancelled }, writes) {
   if (new Set(writes).size < writes.length) return "a write ran twice";
-  if (!report.status) return "it was lost";
+  if (isUnknown(report)) return "it was lost";
+  if (!isOver(report)) return "it never ended";
   if (report.status === "cancelled" && !wasCancelled) return "nobody cancelled it";
   if (report.status === "cancelled" && writes.length > seenAtEnd) return "it wrote after it was reported cancelled";
   if (report.status === "completed" && !report.result.isError)
@@ -78,8 +82,9 @@ async function trial(t, redis, shards) {
     }
     for (const end = Date.now() + 240_000; Date.now() < end; await sleep(task.wasCancelled ? 100 : 700)) {
       const report = await ask("tasks/get", { taskId });
-      if (/completed|failed|cancelled/.test(report.status))
-        return Object.assign(task, { report, seenAtEnd: writesOf(id).length });
+      Object.assign(task, { report, seenAtEnd: writesOf(id).length });
+      // A client stops asking once it is told that there is no such task.
+      if (isOver(report) || isUnknown(report)) return;
       for (const key of Object.keys(report.inputRequests ?? {}))
         await ask("tasks/update", { taskId, inputResponses: { [key]: { action: "accept" } } });
     }

@@ -76,6 +76,9 @@ export async function redisSentinel(t) {
   await settled();
   async function failover() {
     const { old, next } = await failOver(t, nodes);
+    // Until each Sentinel has heard, some clients are sent to the old one, which is back as an empty primary.
+    for (const { client } of sentinels)
+      await until(t, () => client.call("sentinel", "get-master-addr-by-name", "main")).toContain(String(next.port));
     // Sentinel would do this too, but some seconds later. These servers have no file in which it could leave the order.
     await old.client.replicaof("127.0.0.1", next.port);
     await replicated(t, next);

@@ -5,7 +5,7 @@
 import type { RedisAccess } from "../../../app/store.js";
 import type { Records } from "../store.js";
 import { type Change, changed, isOpen, type Task } from "../task.js";
-import { NODE_INFO, type Replication } from "./replication.js";
+import type { Replication } from "./replication.js";
 
 const HEAD = `
 local isString = redis.call("type", KEYS[1]).ok == "string"
@@ -19,8 +19,7 @@ return isString and { head } or redis.call("hmget", KEYS[1], "head", "params", "
 
 const CREATE = `
 redis.call("hset", KEYS[1], unpack(ARGV, 2))
-redis.call("pexpire", KEYS[1], ARGV[1])
-return ${NODE_INFO}`;
+return redis.call("pexpire", KEYS[1], ARGV[1])`;
 
 /** Sets some fields if the head is still the first argument. An empty value deletes its field. */
 const SWAP = `${HEAD}
@@ -31,7 +30,7 @@ for at = 2, #ARGV, 2 do
   if ARGV[at + 1] == "" then redis.call("hdel", KEYS[1], ARGV[at]) else redis.call("hset", KEYS[1], ARGV[at], ARGV[at + 1]) end
 end
 if lifetime >= 0 then redis.call("pexpire", KEYS[1], lifetime) end
-return ${NODE_INFO}`;
+return 1`;
 
 /** The fields to write. The arguments and the state are written only if `task` has them, which a head has not. */
 function fieldsOf(task: Task): string[] {
@@ -49,17 +48,17 @@ export class RedisRecords implements Records {
   ) {}
 
   async create(task: Task): Promise<void> {
-    const node = await this.#run(CREATE, task.id, task.expiresAt - task.createdAt, ...fieldsOf(task));
-    await this.replication.confirm(this.#keyOf(task.id), String(node));
+    const { primary } = await this.#run(CREATE, task.id, task.expiresAt - task.createdAt, ...fieldsOf(task));
+    await this.replication.confirm(this.#keyOf(task.id), primary);
   }
 
   async get(id: string): Promise<Task | undefined> {
-    const head = await this.#run(GET, id);
+    const { reply: head } = await this.#run(GET, id);
     return head === null ? undefined : JSON.parse(String(head));
   }
 
   async getWhole(id: string): Promise<Task | undefined> {
-    const [head, params, state] = (await this.#run(GET_WHOLE, id)) as (string | null)[];
+    const [head, params, state] = (await this.#run(GET_WHOLE, id)).reply as (string | null)[];
     return head
       ? { ...JSON.parse(head), ...(params && { params: JSON.parse(params) }), ...(state && { state }) }
       : undefined;
@@ -67,15 +66,15 @@ export class RedisRecords implements Records {
 
   async update(id: string, change: Change, options?: { mayBeLost: boolean }): Promise<Task | undefined> {
     for (;;) {
-      const head = await this.#run(GET, id);
+      const { reply: head } = await this.#run(GET, id);
       if (head === null) return undefined;
       const before: Task = JSON.parse(String(head));
       const task = changed(before, change);
       if (task === before && options?.mayBeLost) return task;
       // What an earlier attempt has written may not have been confirmed, so even no change is.
-      const node = await this.#run(SWAP, id, String(head), ...(task === before ? [] : fieldsOf(task)));
-      if (node === null) continue;
-      if (!options?.mayBeLost) await this.replication.confirm(this.#keyOf(id), String(node));
+      const { reply, primary } = await this.#run(SWAP, id, String(head), ...(task === before ? [] : fieldsOf(task)));
+      if (reply === null) continue;
+      if (!options?.mayBeLost) await this.replication.confirm(this.#keyOf(id), primary);
       return task;
     }
   }
@@ -84,7 +83,7 @@ export class RedisRecords implements Records {
     return `${this.redis.prefix}:task:${id}`;
   }
 
-  #run(script: string, id: string, ...args: (string | number)[]): Promise<unknown> {
-    return this.redis.client.eval(script, 1, this.#keyOf(id), ...args);
+  #run(script: string, id: string, ...args: (string | number)[]): ReturnType<Replication["run"]> {
+    return this.replication.run(script, this.#keyOf(id), args);
   }
 }

@@ -3,8 +3,13 @@
 import pLimit from "p-limit";
 import type { RedisAccess } from "../../../app/store.js";
 
-/** Lua for what the node that runs a script says of its replicas. It is empty where INFO is not allowed. */
-export const NODE_INFO = `(function(info) return type(info) == "string" and info or "" end)(redis.pcall("info", "replication"))`;
+/** Makes a script give its reply together with what its node says of itself, which is nothing where INFO is not allowed. */
+const withInfo = (script: string) => `
+local function info(section)
+  local text = redis.pcall("info", section)
+  return type(text) == "string" and text or ""
+end
+return { (function() ${script} end)(), info("replication") .. (info("server"):match("uptime_in_seconds:%d+") or "") }`;
 /** WAIT counts the replicas that have what its own connection has written, and so all that was written before. */
 const TOUCH = `local left = redis.call("pttl", KEYS[1])
 if left > 0 then redis.call("pexpire", KEYS[1], left) end`;
@@ -12,13 +17,21 @@ if left > 0 then redis.call("pexpire", KEYS[1], left) end`;
 const WAIT_MS = 500;
 const QUEUE_MS = 1500;
 const LOOK_MS = 1000;
-/** A primary that has just lost its replica may be about to be replaced by it. After this long, it is taken to stay. */
+/** A primary that has just lost its replica, or restarted, may be about to be replaced. After this long, it is taken to stay. */
 const SUSPECT_MS = 20_000;
 
-/** `history` is the id that a primary shares with its replicas. One that is promoted takes another. */
-function nodeIn(info: string): { history?: string; hasReplica: boolean } {
-  return { history: /^master_replid:(\w+)/m.exec(info)?.[1], hasReplica: /^slave\d+:.*state=online/m.test(info) };
+export interface Primary {
+  /** The id that it shares with its replicas. It takes another when it is promoted or restarted. */
+  history?: string;
+  hasReplica: boolean;
+  uptimeMs: number;
 }
+
+const primaryIn = (info: string): Primary => ({
+  history: /^master_replid:(\w+)/m.exec(info)?.[1],
+  hasReplica: /^slave\d+:.*state=online/m.test(info),
+  uptimeMs: Number(/^uptime_in_seconds:(\d+)/m.exec(info)?.[1] ?? Number.POSITIVE_INFINITY) * 1000,
+});
 
 export class Replication {
   /** When each history was last seen with a replica. */
@@ -28,8 +41,9 @@ export class Replication {
   readonly #connection: RedisAccess["client"];
   readonly #inTurn = pLimit(1);
 
-  constructor({ client, connect }: RedisAccess) {
-    this.#connection = connect("hasty");
+  constructor(private readonly redis: RedisAccess) {
+    const { client } = redis;
+    this.#connection = redis.connect("hasty");
     const look = () => {
       for (const node of "nodes" in client ? client.nodes("master") : [client])
         node.info("replication").then(
@@ -40,9 +54,22 @@ export class Replication {
     this.#timer = setInterval(look, LOOK_MS).unref();
   }
 
-  /** Rejects unless a replica has what was written under a key. `info` is the `NODE_INFO` of the script that wrote it. */
-  async confirm(key: string, info: string): Promise<void> {
-    const { history, hasReplica } = this.#note(info);
+  /**
+   * Runs a script on one key. A primary that died comes back as a primary, with old data or none, and clients are sent
+   * to it until the failover is announced. So its replies count only once a replica follows it, or it has stayed.
+   */
+  async run(script: string, key: string, args: (string | number)[]): Promise<{ reply: unknown; primary: Primary }> {
+    const { client, address } = this.redis;
+    const [reply, info] = (await client.eval(withInfo(script), 1, key, ...args)) as [unknown, string];
+    const primary = this.#note(info);
+    const canFailOver = this.#seenAt.size > 0 || "sentinels" in address.options;
+    if (canFailOver && !this.#seenAt.has(primary.history) && primary.uptimeMs < SUSPECT_MS)
+      throw new Error("its primary has just started, and no replica follows it yet");
+    return { reply, primary };
+  }
+
+  /** Rejects unless a replica has what a script wrote under a key. */
+  async confirm(key: string, { history, hasReplica }: Primary): Promise<void> {
     if (!hasReplica && Date.now() - (this.#seenAt.get(history) ?? 0) > SUSPECT_MS) return;
     const since = Date.now();
     if (!hasReplica || !(await this.#inTurn(() => Date.now() - since < QUEUE_MS && this.#wait(key, history))))
@@ -53,16 +80,16 @@ export class Replication {
     clearInterval(this.#timer);
   }
 
-  #note(info: string): ReturnType<typeof nodeIn> {
-    const node = nodeIn(info);
-    if (node.hasReplica) this.#seenAt.set(node.history, Date.now());
-    return node;
+  #note(info: string): Primary {
+    const primary = primaryIn(info);
+    if (primary.hasReplica) this.#seenAt.set(primary.history, Date.now());
+    return primary;
   }
 
   async #wait(key: string, history?: string): Promise<boolean> {
     // A pipeline goes to the node that has its key. That may no longer be the one that took the write.
     const replies = await this.#connection.pipeline().eval(TOUCH, 1, key).wait(1, WAIT_MS).info("replication").exec();
     const [, count, info] = replies?.every(([error]) => !error) ? replies.map(([, reply]) => reply) : [];
-    return Number(count) > 0 && nodeIn(String(info)).history === history;
+    return Number(count) > 0 && primaryIn(String(info)).history === history;
   }
 }
