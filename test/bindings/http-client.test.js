@@ -81,6 +81,20 @@ test.each([-1, 1.5, "none"])("retries: %j is a load error", async (retries) => {
   expect(await faultsOf({ sources })).toEqual([expect.stringContaining("retries")]);
 });
 
+test.each([
+  ["get", 1, undefined, "ok", 2],
+  ["search", 1, undefined, "ok", 2],
+  ["get", 2, undefined, "gave no answer", 2],
+  ["get", 1, 0, "gave no answer", 1],
+  ["post", 1, undefined, MAY_HAVE_RUN, 1],
+  ["put", 1, undefined, MAY_HAVE_RUN, 1],
+  ["delete", 1, undefined, MAY_HAVE_RUN, 1],
+])("%s, with %i connections closed unanswered and retries: %s, gives %j", async (name, cuts, retries, text, times) => {
+  const answer = (_, response) => (requests.length > cuts ? response.end("ok") : response.destroy());
+  const { call, requests } = await apiOf(answer, { retries });
+  expect([await call(name), requests.length]).toEqual([expect.stringContaining(text), times]);
+});
+
 test("a POST that gets 421 is sent once", async () => {
   const { call, requests } = await apiOf((_, response) => response.writeHead(421).end("Not here."));
   expect([await call("post"), linesOf(requests)]).toEqual([

@@ -63,8 +63,6 @@ async function trial(t, redis, shards) {
     if (method === "POST") ledger.set(Number(id), [...writesOf(Number(id)), part]);
     response.end("ok");
   }).listen(0, "127.0.0.1");
-  // A replica that wakes from a pause would send on a connection that the API had closed as idle.
-  api.keepAliveTimeout = 0;
   await once(api, "listening");
   t.onTestFinished(() => api.close().closeAllConnections());
   const sources = { api: { http: { url: `http://127.0.0.1:${api.address().port}` } } };

@@ -4,6 +4,7 @@ import type { Redactor } from "../../app/redact.js";
 import { fillIfComplete, fillMembers, lookUp, referencesIn, type Scope } from "../../manifest/template.js";
 import { messageOf, UpstreamError, wordsOf } from "../../util/errors.js";
 import { type Dict, omit } from "../../util/json.js";
+import { NetworkError } from "../../util/proxied-fetch.js";
 import { clip } from "../../util/text.js";
 import { quotable, withoutCredentials } from "../../util/url-credentials.js";
 import { forAuthor, mapWords, say } from "../../util/words.js";
@@ -97,13 +98,16 @@ export class HttpClient implements Connection {
 
     let hasRenewed = false;
     let token: string | undefined;
-    /** Repeats a request only when the answer to that very request shows that the API did not act on it. */
+    /** Repeats a request only if that very request changed nothing: it was refused, or it is a read that was cut off. */
     const sendUntilTaken = async (hop: Hop): Promise<Response> => {
       if (terms.isConfined && hop.url !== url) this.pathOf(hop.url.href);
       for (;;) {
         token = await tokens?.get(terms.signal);
         const sent = { ...hop, headers: { ...fromUrl, ...this.#headersFor(hop, token) } };
-        const response = await sendHop(sent, { ...terms, fetch: this.#credentials.fetch });
+        const response = await sendHop(sent, { ...terms, fetch: this.#credentials.fetch }).catch(async (error) => {
+          if (!(error instanceof NetworkError && (await waitToRetry(hop.method, error)))) throw error;
+        });
+        if (!response) continue;
         // A token can be revoked before it expires.
         if (response.status === 401 && token && !hasRenewed) {
           hasRenewed = true;

@@ -1,9 +1,11 @@
-// When a refused request is sent again.
+// When a request is sent again.
 
 import { setTimeout as sleep } from "node:timers/promises";
+import { NetworkError } from "../../util/proxied-fetch.js";
 import { discard } from "./send.js";
 
 const IDEMPOTENT = ["GET", "HEAD", "PUT", "DELETE"];
+const FIRST_WAIT_MS = 250;
 const NUMBER = /^\d*\.?\d+$/;
 
 export interface RetryTerms {
@@ -42,15 +44,26 @@ function waitAskedIn(head: Head): number | undefined {
   return time === undefined ? undefined : Math.max(0, time - Date.now());
 }
 
-/** Gives a function that says whether to send a request again, once it has waited as long as the API asks. */
+/** Gives a function that says whether to send a request again, given its answer or the lack of one, after any wait. */
 export function retrier({ deadline, signal, onlyReads }: RetryTerms, most: number) {
-  let retries = 0;
-  return async (method: string, response: Response): Promise<boolean> => {
-    if (![403, 429, 503].includes(response.status) || !(onlyReads || IDEMPOTENT.includes(method))) return false;
+  let [retries, wasCutOff] = [0, false];
+
+  function waitAfter(method: string, answer: Response | NetworkError): number | undefined {
+    if (answer instanceof NetworkError) {
+      // An API may close an idle connection just as a request is put on it. RFC 9110 allows one retry for that.
+      const isWorthIt = answer.wasSent && onlyReads && !wasCutOff;
+      wasCutOff = true;
+      return isWorthIt ? FIRST_WAIT_MS : undefined;
+    }
+    if (![403, 429, 503].includes(answer.status) || !(onlyReads || IDEMPOTENT.includes(method))) return undefined;
     // A 403 is about the rate, as GitHub's can be, only if it says how long to wait.
-    const wait = waitAskedIn(response) ?? (response.status === 403 ? undefined : 250 * 2 ** retries);
+    return waitAskedIn(answer) ?? (answer.status === 403 ? undefined : FIRST_WAIT_MS * 2 ** retries);
+  }
+
+  return async (method: string, answer: Response | NetworkError): Promise<boolean> => {
+    const wait = waitAfter(method, answer);
     if (wait === undefined || retries++ === most || Date.now() + wait >= deadline) return false;
-    await discard(response);
+    if (!(answer instanceof NetworkError)) await discard(answer);
     await sleep(wait, undefined, { signal });
     return true;
   };
