@@ -76,7 +76,7 @@ export function fleet({ expect, onTestFinished }, redisUrl, server = {}, moreFil
     const get = (taskId) => ask("tasks/get", { taskId });
     async function start(name, values) {
       const answer = await call(name, values);
-      expect(answer).toHaveProperty("taskId");
+      expect(answer, answer.message).toHaveProperty("taskId");
       return answer.taskId;
     }
     async function result(taskId) {

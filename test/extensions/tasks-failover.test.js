@@ -74,22 +74,43 @@ describe.concurrent("Redis with a replica", () => {
     const a = await replica();
     await a.result(await a.start("a"));
     await nodes[1].stop();
-    t.expect((await a.call("a")).message).toContain("has not confirmed");
+    t.expect((await a.call("a")).message).toContain("has just lost a replica");
     await until(() => a.call("a")).toHaveProperty("taskId");
   });
 
+  withRedis(
+    "a primary whose replica has been promoted neither takes a task nor denies one, though it has another replica",
+    async (t) => {
+      const { url, nodes, addReplica } = await redisBehindAddress(t);
+      await addReplica(2);
+      const { replica, starts, until } = fleet(t, url);
+      const a = await replica();
+      const earlier = await a.start("a");
+      await a.result(earlier);
+      await nodes[1].client.replicaof("NO", "ONE");
+      await until(() => nodes[0].client.info("replication")).toContain("connected_slaves:1");
+      const later = await (await fleet(t, nodes[1].url).replica()).start("a");
+      const refusal = { code: -32603, message: t.expect.stringContaining("has just lost a replica") };
+      t.expect([await a.call("a", { id: 1 }), await a.get(later), starts(1)]).toEqual([refusal, refusal, []]);
+      t.expect(await a.result(earlier)).toBe("done");
+    },
+  );
+
   withRedis("a primary that restarts empty, while its replica takes over, is not believed", async (t) => {
-    const { url, nodes, failover } = await redisBehindAddress(t);
+    const { url, nodes, failover, addReplica } = await redisBehindAddress(t);
     const { replica, starts, started, open, until } = fleet(t, url);
     const a = await replica();
     const id = await a.start("a", { id: 1, gate: "end" });
     await started(1);
+    // Redis gives its uptime in whole seconds.
+    await sleep(2000);
     await nodes[1].client.replicaof("NO", "ONE");
     await nodes[0].stop("SIGKILL");
     await nodes[0].start();
     await until(async () => (await a.get(id)).message).toMatch(/no such task|has just started/);
+    await addReplica(1);
     // Long enough for the running task to look at its record.
-    await sleep(1500);
+    await sleep(1000);
     const refusal = { code: -32603, message: t.expect.stringContaining("has just started") };
     t.expect([await a.get(id), await a.call("a", { id: 2 })]).toEqual([refusal, refusal]);
     await failover();
@@ -99,7 +120,7 @@ describe.concurrent("Redis with a replica", () => {
 
   withRedis("under Sentinel, nor does a process that never saw a replica believe it", async (t) => {
     const { url, nodes } = await redisSentinel(t);
-    await nodes[1].stop();
+    for (const node of nodes.slice(1)) await node.stop();
     await nodes[0].stop("SIGKILL");
     await nodes[0].start();
     const a = await fleet(t, url).replica({ untilAnswer: "has just started" });

@@ -117,6 +117,7 @@ async function trial(t, redis, shards) {
         () => sleep(6000),
       )(),
     failover: () => redis.failover(random(shards)),
+    ...(redis.switchover && { switchover: redis.switchover }),
   };
   const plan = [...Object.keys(faults), ...Object.keys(faults), "kill", "deploy"];
   const order = plan.map((name) => [random(1000), name, random(3)]).sort(([a], [b]) => a - b);

@@ -8,7 +8,8 @@ import { tcpProxy } from "./tcp-proxy.js";
 
 const QUICK_SYNC = ["--repl-diskless-sync-delay", "0"];
 const until = (t, read) => t.expect.poll(read, { timeout: 90_000, interval: 100 });
-const replicated = (t, { client }) => until(t, () => client.info("replication")).toContain("state=online");
+const replicated = (t, { client }, count = 1) =>
+  until(t, async () => (await client.info("replication")).match(/state=online/g)?.length).toBe(count);
 const isPrimary = async ({ client }) => (await client.role())[0] === "master";
 
 function clientOf({ onTestFinished }, port, password) {
@@ -24,11 +25,18 @@ export async function redisFor(t, args = [], password = undefined) {
   return { ...redis, client: clientOf(t, redis.port, password) };
 }
 
-/** Kills the primary of a pair, waits for the other to take its place, and brings it back as the replica. */
-async function failOver(t, pair) {
-  const [old, next] = (await isPrimary(pair[0])) ? pair : pair.toReversed();
+async function primaryOf(t, nodes) {
+  const find = async () => nodes[(await Promise.all(nodes.map(isPrimary))).indexOf(true)];
+  await until(t, find).toBeDefined();
+  return find();
+}
+
+/** Kills the primary, waits for a replica to take its place, and starts it again. */
+async function failOver(t, nodes) {
+  const old = await primaryOf(t, nodes);
   await old.stop("SIGKILL");
-  await until(t, () => isPrimary(next)).toBe(true);
+  const others = nodes.filter((node) => node !== old);
+  const next = await primaryOf(t, others);
   await old.start();
   return { old, next };
 }
@@ -46,15 +54,21 @@ export async function redisBehindAddress(t) {
     await old.client.replicaof("127.0.0.1", await freePort());
     address.target = next.port;
   }
-  return { url: `redis://127.0.0.1:${address.port}`, nodes: [old, next], failover };
+  /** Gives the first primary one more replica, and waits until it has `count`. */
+  async function addReplica(count) {
+    await redisFor(t, ["--replicaof", "127.0.0.1", old.port]);
+    await replicated(t, old, count);
+  }
+  return { url: `redis://127.0.0.1:${address.port}`, nodes: [old, next], failover, addReplica };
 }
 
-/** A primary, a replica and three Sentinels. */
+/** A primary, two replicas and three Sentinels. `switchover` is a failover that is asked for, so the old primary stays up. */
 export async function redisSentinel(t) {
   const password = "p@ss";
   const first = await redisFor(t, QUICK_SYNC, password);
-  const nodes = [first, await redisFor(t, [...QUICK_SYNC, "--replicaof", "127.0.0.1", first.port], password)];
-  await replicated(t, first);
+  const follow = () => redisFor(t, [...QUICK_SYNC, "--replicaof", "127.0.0.1", first.port], password);
+  const nodes = [first, await follow(), await follow()];
+  await replicated(t, first, 2);
   const sentinels = [];
   while (sentinels.length < 3) {
     const port = await freePort();
@@ -70,22 +84,31 @@ export async function redisSentinel(t) {
     for (const { client } of sentinels) {
       await until(t, () => client.call("sentinel", "ckquorum", "main").catch(String)).toContain("OK 3");
       const replicas = async () => String(await client.call("sentinel", "replicas", "main"));
-      await until(t, replicas).toMatch(/flags,slave,.*master-link-status,ok/);
+      await until(t, replicas).toMatch(/(flags,slave,.*?master-link-status,ok.*?){2}/);
     }
   }
   await settled();
-  async function failover() {
-    const { old, next } = await failOver(t, nodes);
-    // Until each Sentinel has heard, some clients are sent to the old one, which is back as an empty primary.
-    for (const { client } of sentinels)
-      await until(t, () => client.call("sentinel", "get-master-addr-by-name", "main")).toContain(String(next.port));
+  const portAt = async ({ client }) => Number((await client.call("sentinel", "get-master-addr-by-name", "main"))[1]);
+  async function rejoin(old, next) {
+    // Until each Sentinel has heard, some clients are sent to the old primary.
+    for (const sentinel of sentinels) await until(t, () => portAt(sentinel)).toBe(next.port);
     // Sentinel would do this too, but some seconds later. These servers have no file in which it could leave the order.
     await old.client.replicaof("127.0.0.1", next.port);
-    await replicated(t, next);
+    await replicated(t, next, 2);
     await settled();
   }
+  async function failover() {
+    const { old, next } = await failOver(t, nodes);
+    await rejoin(old, next);
+  }
+  async function switchover() {
+    const old = await primaryOf(t, nodes);
+    await until(t, () => sentinels[0].client.call("sentinel", "failover", "main").catch(String)).toBe("OK");
+    const others = nodes.filter((node) => node !== old);
+    await rejoin(old, await primaryOf(t, others));
+  }
   const hosts = sentinels.map(({ port }) => `127.0.0.1:${port}`);
-  return { url: `redis+sentinel://:${encodeURIComponent(password)}@${hosts}/main`, nodes, failover };
+  return { url: `redis+sentinel://:${encodeURIComponent(password)}@${hosts}/main`, nodes, failover, switchover };
 }
 
 /** Three shards, each with a replica. `failover` takes the number of a shard. */
