@@ -118,7 +118,7 @@ describe.concurrent("Redis with a replica", () => {
     t.expect([await a.result(id), starts(1).length, starts("abort of 1"), starts(2)]).toEqual(["done", 1, [], []]);
   });
 
-  withRedis("under Sentinel, nor does a process that never saw a replica believe it", async (t) => {
+  withRedis("under Sentinel, a restarted primary is not believed even by a new process", async (t) => {
     const { url, nodes } = await redisSentinel(t);
     for (const node of nodes.slice(1)) await node.stop();
     await nodes[0].stop("SIGKILL");

@@ -3,12 +3,13 @@
 
 /** A primary that is still one after this long is taken to stay. */
 const SUSPECT_MS = 20_000;
+/** Redis gives its uptime in whole seconds. */
+const UPTIME_ERROR_MS = 1000;
 
 export interface Primary {
   /** The id that it shares with its replicas. It takes another when it is promoted or restarted. */
   history?: string;
   replicas: number;
-  /** In whole seconds, and so up to one off. */
   uptimeMs: number;
 }
 
@@ -41,6 +42,9 @@ export class Primaries {
   hasJustRestarted({ history, uptimeMs }: Primary): boolean {
     if (uptimeMs >= SUSPECT_MS) return false;
     const canFailOver = this.isUnderSentinel || this.#expected.size > 0;
-    return (canFailOver && !this.#expected.has(history)) || Date.now() - uptimeMs - 1000 > this.#firstReplicaAt;
+    if (canFailOver && !this.#expected.has(history)) return true;
+    // A replica that has not yet heard of the failover follows it again, so having one proves nothing after a restart.
+    const earliestStart = Date.now() - uptimeMs - UPTIME_ERROR_MS;
+    return earliestStart > this.#firstReplicaAt;
   }
 }
